@@ -1,0 +1,100 @@
+//! One column of words as bytes: made small by subtraction, split into byte planes, then LZ4.
+//!
+//! Planes put like bytes together: the high ones are runs, and a loop's pattern repeats in each.
+
+use super::generated::{Coding, Column};
+use super::schema::Cell;
+use super::segment::Malformed;
+
+/// Appends the column to `data`, and spoils `words`. `planes` is scratch space.
+pub(super) fn encode(
+    position: usize,
+    words: &mut [u64],
+    ascending: bool,
+    planes: &mut Vec<u8>,
+    data: &mut Vec<u8>,
+) -> Column {
+    let (coding, base) = if ascending {
+        let base = words[0];
+        let mut previous = base;
+        for word in words.iter_mut() {
+            let delta = word.wrapping_sub(previous) as i64;
+            previous = std::mem::replace(word, delta.to_word());
+        }
+        (Coding::Delta, base)
+    } else {
+        let base = words.iter().copied().min().unwrap_or(0);
+        words.iter_mut().for_each(|word| *word -= base);
+        (Coding::Offset, base)
+    };
+    let bits = u64::BITS - words.iter().fold(0, |all, word| all | word).leading_zeros();
+    let plane_count = bits.div_ceil(8);
+
+    planes.clear();
+    for plane in 0..plane_count {
+        planes.extend(words.iter().map(|word| (word >> (8 * plane)) as u8));
+    }
+    let len_bytes = if plane_count == 0 { 0 } else { compress(planes, data) };
+    Column::new(base, len_bytes as u32, position as u16, coding, plane_count as u8)
+}
+
+/// Appends one LZ4 block to `out` and returns its size.
+pub(super) fn compress(bytes: &[u8], out: &mut Vec<u8>) -> usize {
+    let start = out.len();
+    out.resize(start + lz4_flex::block::get_maximum_output_size(bytes.len()), 0);
+    let len = lz4_flex::block::compress_into(bytes, &mut out[start..]).expect("room for the worst case");
+    out.truncate(start + len);
+    len
+}
+
+/// Replaces `out` with the `len` bytes of an LZ4 block.
+pub(super) fn decompress(block: &[u8], len: usize, out: &mut Vec<u8>) -> Result<(), Malformed> {
+    const WRONG: Malformed = Malformed("a compressed block does not give its stated size");
+    // LZ4 cannot expand further, so a small file cannot ask for much memory.
+    if len > block.len().saturating_mul(255) {
+        return Err(WRONG);
+    }
+    out.resize(len, 0);
+    match lz4_flex::block::decompress_into(block, out) {
+        Ok(written) if written == len => Ok(()),
+        _ => Err(WRONG),
+    }
+}
+
+/// Replaces `words` with the column's `rows` words. `planes` is scratch space.
+pub(super) fn decode(
+    column: &Column,
+    block: &[u8],
+    rows: usize,
+    planes: &mut Vec<u8>,
+    words: &mut Vec<u64>,
+) -> Result<(), Malformed> {
+    words.clear();
+    let base = column.base();
+    if column.planes() == 0 {
+        words.resize(rows, base);
+        return Ok(());
+    }
+    if column.planes() > 8 {
+        return Err(Malformed("a column has more than 8 byte planes"));
+    }
+    decompress(block, rows * usize::from(column.planes()), planes)?;
+    words.extend(planes[..rows].iter().map(|&byte| u64::from(byte)));
+    for (plane, bytes) in planes.chunks_exact(rows).enumerate().skip(1) {
+        for (word, &byte) in words.iter_mut().zip(bytes) {
+            *word |= u64::from(byte) << (8 * plane);
+        }
+    }
+    match column.coding() {
+        Coding::Offset => words.iter_mut().for_each(|word| *word = word.wrapping_add(base)),
+        Coding::Delta => {
+            let mut previous = base;
+            for word in words.iter_mut() {
+                previous = previous.wrapping_add_signed(i64::from_word(*word));
+                *word = previous;
+            }
+        }
+        _ => return Err(Malformed("a column has an unknown coding")),
+    }
+    Ok(())
+}

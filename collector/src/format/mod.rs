@@ -1,0 +1,25 @@
+//! The `.roctape` file: a header, then self-contained segments of one table each.
+//! `docs/format.md` is its specification.
+
+mod column;
+mod frame;
+#[allow(warnings, clippy::all, clippy::undocumented_unsafe_blocks)]
+#[rustfmt::skip]
+mod generated;
+mod reader;
+mod schema;
+mod segment;
+pub mod tables;
+mod texts;
+mod writer;
+
+pub use frame::{FILE_EXTENSION, FILE_MAGIC, SegmentHeader, VERSION};
+pub use reader::{Damage, ReadError, SegmentRef, TraceFile};
+pub use schema::{Cell, Column, Meaning, Row, Shape, Span, Storage, Table};
+pub use segment::{Malformed, Segment};
+pub use texts::{MAX_PATH_DEPTH, TextId, TextList, Texts};
+pub use writer::TraceWriter;
+
+pub(crate) use frame::file_header;
+pub(crate) use segment::parse_segments;
+pub(crate) use writer::SegmentEncoder;

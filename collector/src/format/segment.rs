@@ -1,0 +1,121 @@
+//! A segment that was read and checked. Its columns are decoded only when asked for.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use super::column;
+use super::frame::{SEGMENT_HEADER_BYTES, SegmentHeader};
+use super::generated;
+use super::schema::{Row, Storage};
+use super::tables;
+use super::texts::{MAX_TEXT_BYTES, TextList};
+
+/// Why a segment cannot be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Malformed(pub(super) &'static str);
+
+#[derive(Debug)]
+pub struct Segment {
+    header: SegmentHeader,
+    payload: Vec<u8>,
+    columns: Vec<(generated::Column, Range<usize>)>,
+    texts: Range<usize>,
+    text_count: u32,
+    text_bytes: usize,
+}
+
+thread_local! {
+    static PLANES: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Segment {
+    pub(super) fn parse(header: SegmentHeader, payload: Vec<u8>) -> Result<Self, Malformed> {
+        if crc32fast::hash(&payload) != header.payload_crc {
+            return Err(Malformed("its checksum does not match"));
+        }
+        let root =
+            generated::root_as_segment(&payload).map_err(|_| Malformed("its flatbuffer is invalid"))?;
+        let place = |vector: Option<flatbuffers::Vector<u8>>| {
+            vector.map_or(0..0, |vector| {
+                let start = vector.bytes().as_ptr().addr() - payload.as_ptr().addr();
+                start..start + vector.len()
+            })
+        };
+        let mut rest = place(root.data());
+        let mut columns = Vec::new();
+        for column in root.columns().into_iter().flatten() {
+            let len = column.len_bytes() as usize;
+            if len > rest.len() {
+                return Err(Malformed("a column runs past the end of its data"));
+            }
+            columns.push((*column, rest.start..rest.start + len));
+            rest.start += len;
+        }
+        let (texts, text_count, text_bytes) =
+            (place(root.texts()), root.text_count(), root.text_bytes() as usize);
+        if text_bytes > MAX_TEXT_BYTES || text_count as usize > text_bytes {
+            return Err(Malformed("its texts are larger than the format allows"));
+        }
+        Ok(Self { header, payload, columns, texts, text_count, text_bytes })
+    }
+
+    pub fn header(&self) -> &SegmentHeader {
+        &self.header
+    }
+
+    /// Replaces `words` with one column. Every word of a text column is 0 or a text of [`Self::texts`].
+    pub fn column(&self, position: usize, words: &mut Vec<u64>) -> Result<(), Malformed> {
+        let rows = self.header.rows as usize;
+        let stored = self.columns.iter().find(|(column, _)| usize::from(column.position()) == position);
+        let Some((column, block)) = stored else {
+            words.clear();
+            words.resize(rows, 0);
+            return Ok(());
+        };
+        let block = &self.payload[block.clone()];
+        PLANES.with_borrow_mut(|planes| column::decode(column, block, rows, planes, words))?;
+        let declared = tables::by_id(self.header.table).and_then(|table| table.columns.get(position));
+        let is_text = declared.is_some_and(|column| column.storage == Storage::Text);
+        if is_text && words.iter().any(|&word| word > self.text_count.into()) {
+            return Err(Malformed("a row refers to a text that is not there"));
+        }
+        Ok(())
+    }
+
+    /// Every row, whole.
+    pub fn rows<R: Row>(&self) -> Result<Vec<R>, Malformed> {
+        self.rows_with(0..R::TABLE.columns.len())
+    }
+
+    /// Every row, with only the columns at these positions; the others are 0 or unknown.
+    pub fn rows_with<R: Row>(&self, positions: impl IntoIterator<Item = usize>) -> Result<Vec<R>, Malformed> {
+        assert_eq!(self.header.table, R::TABLE.id, "not a segment of {}", R::TABLE.name);
+        let mut columns = vec![Vec::new(); R::TABLE.columns.len()];
+        for position in positions {
+            self.column(position, &mut columns[position])?;
+        }
+        let row = |row| R::from_words(|position| columns[position].get(row).copied().unwrap_or(0));
+        Ok((0..self.header.rows as usize).map(row).collect())
+    }
+
+    pub fn texts(&self) -> Result<TextList, Malformed> {
+        if self.text_count == 0 {
+            return Ok(TextList::default());
+        }
+        let mut packed = Vec::new();
+        column::decompress(&self.payload[self.texts.clone()], self.text_bytes, &mut packed)?;
+        TextList::unpack(&packed, self.text_count)
+    }
+}
+
+/// The segments that stand one after another in `bytes`, up to the first that is not intact.
+pub(crate) fn parse_segments(mut bytes: &[u8]) -> impl Iterator<Item = Segment> {
+    std::iter::from_fn(move || {
+        let (header, rest) = bytes.split_first_chunk::<SEGMENT_HEADER_BYTES>()?;
+        let header = SegmentHeader::parse(header)?;
+        let (payload, rest) = rest.split_at_checked(header.payload_bytes as usize)?;
+        bytes = rest;
+        Segment::parse(header, payload.to_vec()).ok()
+    })
+}

@@ -1,0 +1,218 @@
+//! The texts that rows refer to. A text can have a parent, which makes a path of nested range names
+//! one cell. A parent always has a lower id than its child.
+
+use std::hash::BuildHasher;
+use std::num::NonZeroU32;
+use std::ops::Range;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+
+use super::segment::Malformed;
+
+/// The most names in a path.
+pub const MAX_PATH_DEPTH: usize = 1024;
+/// The most that a segment's texts take once decompressed.
+pub(super) const MAX_TEXT_BYTES: usize = 64 << 20;
+const ENTRY_HEADER_BYTES: usize = 8;
+
+/// A text of one [`Texts`] or [`TextList`]; it means nothing in another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TextId(NonZeroU32);
+
+impl TextId {
+    pub(crate) fn new(number: u32) -> Option<Self> {
+        NonZeroU32::new(number).map(Self)
+    }
+
+    pub(crate) fn number(self) -> u32 {
+        self.0.get()
+    }
+
+    /// Its position in its list, for arrays that hold something per text.
+    pub fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+
+    fn at(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    parent: Option<TextId>,
+    bytes: Range<usize>,
+}
+
+/// The texts of rows that are being written, each kept once.
+#[derive(Debug, Default)]
+pub struct Texts {
+    bytes: Vec<u8>,
+    entries: Vec<Entry>,
+    by_content: HashTable<TextId>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Texts {
+    pub fn text(&mut self, text: impl AsRef<[u8]>) -> Option<TextId> {
+        self.child(None, text)
+    }
+
+    /// The path of `parent` with one more name. The caller keeps to [`MAX_PATH_DEPTH`].
+    pub fn child(&mut self, parent: Option<TextId>, name: impl AsRef<[u8]>) -> Option<TextId> {
+        let name = name.as_ref();
+        let Self { bytes, entries, by_content, hasher } = self;
+        let content = |id: &TextId| (entries[id.index()].parent, &bytes[entries[id.index()].bytes.clone()]);
+        let hash = hasher.hash_one((parent, name));
+        if let Some(&known) = by_content.find(hash, |id| content(id) == (parent, name)) {
+            return Some(known);
+        }
+        let id = TextId::at(entries.len());
+        by_content.insert_unique(hash, id, |id| hasher.hash_one(content(id)));
+        entries.push(Entry { parent, bytes: bytes.len()..bytes.len() + name.len() });
+        bytes.extend_from_slice(name);
+        Some(id)
+    }
+
+    /// Roughly the memory in use.
+    pub fn size_bytes(&self) -> usize {
+        self.bytes.len() + self.entries.len() * size_of::<Entry>()
+    }
+
+    /// The text's own name and its parent.
+    pub(crate) fn get(&self, id: TextId) -> (Option<TextId>, &[u8]) {
+        let entry = &self.entries[id.index()];
+        (entry.parent, &self.bytes[entry.bytes.clone()])
+    }
+
+    /// Brings a text of `other` here, with its parents.
+    pub(crate) fn adopt(&mut self, other: &Texts, id: Option<TextId>) -> Option<TextId> {
+        let names: Vec<_> = std::iter::successors(id, |&id| other.get(id).0).collect();
+        names.iter().rev().fold(None, |parent, &id| self.child(parent, other.get(id).1))
+    }
+
+    /// Brings a text of a segment here, with its parents.
+    pub fn import(&mut self, list: &TextList, id: Option<TextId>) -> Option<TextId> {
+        list.path(id).into_iter().fold(None, |parent, name| self.child(parent, name))
+    }
+}
+
+/// Picks the texts that one segment uses out of a [`Texts`], and numbers them anew.
+#[derive(Debug, Default)]
+pub(super) struct TextPacker {
+    packed_ids: hashbrown::HashMap<TextId, u32>,
+    last: (u64, u64),
+    pub packed: Vec<u8>,
+}
+
+impl TextPacker {
+    pub fn clear(&mut self) {
+        self.packed_ids.clear();
+        self.packed.clear();
+        self.last = (0, 0);
+    }
+
+    pub fn count(&self) -> u32 {
+        self.packed_ids.len() as u32
+    }
+
+    /// The word that stands for a text in the segment.
+    #[inline]
+    pub fn pack(&mut self, texts: &Texts, word: u64) -> u64 {
+        if word != self.last.0 {
+            self.last = (word, self.pack_with_parents(texts, TextId::new(word as u32)).into());
+        }
+        self.last.1
+    }
+
+    fn pack_with_parents(&mut self, texts: &Texts, id: Option<TextId>) -> u32 {
+        let Some(id) = id else { return 0 };
+        if let Some(&packed) = self.packed_ids.get(&id) {
+            return packed;
+        }
+        let (parent, mut name) = texts.get(id);
+        let parent = self.pack_with_parents(texts, parent);
+        // Shortened names are better than a segment that no reader accepts.
+        if self.packed.len() + name.len() > MAX_TEXT_BYTES / 2 {
+            name = &name[..name.len().min(16)];
+        }
+        self.packed.extend_from_slice(&parent.to_le_bytes());
+        self.packed.extend_from_slice(&(name.len() as u32).to_le_bytes());
+        self.packed.extend_from_slice(name);
+        let packed = self.count() + 1;
+        self.packed_ids.insert(id, packed);
+        packed
+    }
+}
+
+/// The texts of a segment that was read. Bytes that are not UTF-8 show as `\xNN`.
+#[derive(Clone, Debug, Default)]
+pub struct TextList {
+    text: String,
+    entries: Vec<(Entry, u16)>,
+}
+
+impl TextList {
+    pub(super) fn unpack(mut packed: &[u8], count: u32) -> Result<Self, Malformed> {
+        const CUT: Malformed = Malformed("a text runs past the end of the text block");
+        let mut list = Self::default();
+        for _ in 0..count {
+            let (header, rest) = packed.split_first_chunk::<ENTRY_HEADER_BYTES>().ok_or(CUT)?;
+            let header = u64::from_le_bytes(*header);
+            let (name, rest) = rest.split_at_checked((header >> 32) as usize).ok_or(CUT)?;
+            packed = rest;
+            let parent = TextId::new(header as u32);
+            let depth = match parent.map(|parent| list.entries.get(parent.index())) {
+                None => 1,
+                Some(Some(&(_, depth))) if usize::from(depth) < MAX_PATH_DEPTH => depth + 1,
+                Some(_) => return Err(Malformed("a text's parent comes after it, or its path is too deep")),
+            };
+            let start = list.text.len();
+            for chunk in name.utf8_chunks() {
+                list.text.push_str(chunk.valid());
+                list.text.extend(chunk.invalid().escape_ascii().map(char::from));
+            }
+            list.entries.push((Entry { parent, bytes: start..list.text.len() }, depth));
+        }
+        Ok(list)
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Every id, parents before their children.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = TextId> + use<> {
+        (0..self.entries.len()).map(TextId::at)
+    }
+
+    fn entry(&self, id: Option<TextId>) -> Option<&(Entry, u16)> {
+        self.entries.get(id?.index())
+    }
+
+    /// The text itself; of a path, its last name.
+    pub fn get(&self, id: Option<TextId>) -> Option<&str> {
+        self.entry(id).map(|(entry, _)| &self.text[entry.bytes.clone()])
+    }
+
+    pub fn parent(&self, id: Option<TextId>) -> Option<TextId> {
+        self.entry(id)?.0.parent
+    }
+
+    /// The number of names in a path.
+    pub fn depth(&self, id: Option<TextId>) -> usize {
+        self.entry(id).map_or(0, |&(_, depth)| depth.into())
+    }
+
+    /// The names of a path, outermost first.
+    pub fn path(&self, id: Option<TextId>) -> Vec<&str> {
+        let ids = std::iter::successors(id, |&id| self.parent(Some(id)));
+        let mut names: Vec<_> = ids.filter_map(|id| self.get(Some(id))).collect();
+        names.reverse();
+        names
+    }
+}

@@ -1,0 +1,235 @@
+//! Turns rows into segments.
+
+use std::io::{self, Write};
+
+use flatbuffers::FlatBufferBuilder;
+
+use super::column;
+use super::frame::{SegmentHeader, file_header};
+use super::generated::{self, Coding, SegmentArgs};
+use super::schema::{Cell, Meaning, Row, Shape, Storage, Table};
+use super::tables;
+use super::texts::{TextPacker, Texts};
+
+/// Rows per segment: enough to compress well, few enough to stay in a core's cache.
+const SEGMENT_ROWS: usize = 1 << 14;
+
+/// The rows of one table that are not in a segment yet.
+#[derive(Debug)]
+struct Pending {
+    table: &'static Table,
+    rows: usize,
+    columns: Vec<PendingColumn>,
+}
+
+/// Most columns of most segments never change, so `words` stays empty while all equal `first`.
+#[derive(Clone, Debug, Default)]
+struct PendingColumn {
+    first: u64,
+    words: Vec<u64>,
+}
+
+impl PendingColumn {
+    #[inline]
+    fn push(&mut self, row: usize, word: u64) {
+        if !self.words.is_empty() {
+            self.words.push(word);
+        } else if word != self.first {
+            self.begin_or_vary(row, word);
+        }
+    }
+
+    #[cold]
+    fn begin_or_vary(&mut self, row: usize, word: u64) {
+        if row == 0 {
+            self.first = word;
+        } else {
+            self.words.resize(row, self.first);
+            self.words.push(word);
+        }
+    }
+
+    fn iter(&self, rows: usize) -> impl Iterator<Item = u64> {
+        (0..rows).map(|row| self.words.get(row).copied().unwrap_or(self.first))
+    }
+}
+
+impl Pending {
+    fn time_range(&self) -> (u64, u64) {
+        let starts = || self.columns[0].iter(self.rows);
+        let end =
+            |(start, duration): (u64, u64)| start.saturating_add(i64::from_word(duration).max(0) as u64);
+        let max_ns = match self.table.shape {
+            Shape::Definition => return (0, 0),
+            Shape::Instant => starts().max(),
+            Shape::Span => starts().zip(self.columns[1].iter(self.rows)).map(end).max(),
+        };
+        (starts().min().unwrap_or(0), max_ns.unwrap_or(0))
+    }
+}
+
+/// Gathers rows of all tables and appends their segments to [`Self::bytes`].
+pub(crate) struct SegmentEncoder {
+    /// Finished segments, for the owner to take.
+    pub bytes: Vec<u8>,
+    open: bool,
+    pending: Vec<Pending>,
+    builder: FlatBufferBuilder<'static>,
+    packer: TextPacker,
+    planes: Vec<u8>,
+    data: Vec<u8>,
+}
+
+impl SegmentEncoder {
+    /// `open` marks every segment as part of a snapshot.
+    pub fn new(open: bool) -> Self {
+        let pending = |&table: &&'static Table| Pending {
+            table,
+            rows: 0,
+            columns: vec![PendingColumn::default(); table.columns.len()],
+        };
+        Self {
+            bytes: Vec::new(),
+            open,
+            pending: tables::ALL.iter().map(pending).collect(),
+            builder: FlatBufferBuilder::new(),
+            packer: TextPacker::default(),
+            planes: Vec::new(),
+            data: Vec::new(),
+        }
+    }
+
+    /// The row's texts must stay in `texts` until the next [`Self::flush`].
+    #[inline]
+    pub fn push<R: Row>(&mut self, row: &R, texts: &Texts) {
+        self.push_words(R::TABLE, row.to_words().as_ref(), texts);
+    }
+
+    #[inline]
+    pub fn push_words(&mut self, table: &Table, words: &[u64], texts: &Texts) {
+        let index = usize::from(table.id) - 1;
+        let Pending { rows, columns, .. } = &mut self.pending[index];
+        for (column, &word) in columns[..words.len()].iter_mut().zip(words) {
+            column.push(*rows, word);
+        }
+        *rows += 1;
+        if *rows == SEGMENT_ROWS {
+            // Definitions first, so that a file cut anywhere names all that it holds.
+            self.flush_where(texts, |other| other.shape == Shape::Definition || other.id == table.id);
+        }
+    }
+
+    /// Encodes every pending row.
+    pub fn flush(&mut self, texts: &Texts) {
+        self.flush_where(texts, |_| true);
+    }
+
+    fn flush_where(&mut self, texts: &Texts, wanted: impl Fn(&Table) -> bool) {
+        for definitions in [true, false] {
+            for index in 0..self.pending.len() {
+                let Pending { table, rows, .. } = self.pending[index];
+                if rows > 0 && (table.shape == Shape::Definition) == definitions && wanted(table) {
+                    let start = self.bytes.len();
+                    self.encode(index, texts);
+                    if definitions {
+                        // Other segments depend on these, and damage to one must cost only itself.
+                        self.bytes.extend_from_within(start..);
+                    }
+                }
+            }
+        }
+    }
+
+    fn encode(&mut self, index: usize, texts: &Texts) {
+        let pending = &mut self.pending[index];
+        let (min_ns, max_ns) = pending.time_range();
+        self.packer.clear();
+        self.data.clear();
+        let mut columns = Vec::new();
+        for (position, (column, declared)) in
+            pending.columns.iter_mut().zip(pending.table.columns).enumerate()
+        {
+            let PendingColumn { mut first, ref mut words } = *column;
+            if declared.storage == Storage::Text {
+                first = self.packer.pack(texts, first);
+                words.iter_mut().for_each(|word| *word = self.packer.pack(texts, *word));
+            }
+            if !words.is_empty() {
+                let ascending = matches!(declared.meaning, Meaning::Time | Meaning::Serial);
+                columns.push(column::encode(position, words, ascending, &mut self.planes, &mut self.data));
+                words.clear();
+            } else if first != 0 {
+                columns.push(generated::Column::new(first, 0, position as u16, Coding::Offset, 0));
+            }
+        }
+
+        self.builder.reset();
+        let mut args = SegmentArgs {
+            columns: Some(self.builder.create_vector(&columns)),
+            data: Some(self.builder.create_vector(&self.data)),
+            ..SegmentArgs::default()
+        };
+        if self.packer.count() > 0 {
+            self.data.clear();
+            column::compress(&self.packer.packed, &mut self.data);
+            args.texts = Some(self.builder.create_vector(&self.data));
+            (args.text_count, args.text_bytes) = (self.packer.count(), self.packer.packed.len() as u32);
+        }
+        let root = generated::Segment::create(&mut self.builder, &args);
+        self.builder.finish_minimal(root);
+
+        let payload = self.builder.finished_data();
+        let header = SegmentHeader {
+            table: pending.table.id,
+            open: self.open,
+            rows: std::mem::take(&mut pending.rows) as u32,
+            min_ns,
+            max_ns,
+            payload_bytes: payload.len() as u32,
+            payload_crc: crc32fast::hash(payload),
+        };
+        header.append_to(&mut self.bytes);
+        self.bytes.extend_from_slice(payload);
+    }
+}
+
+/// Writes a trace file from rows that are already whole: for importers, benchmarks and tests.
+pub struct TraceWriter<W: Write> {
+    /// Where the rows' texts come from.
+    pub texts: Texts,
+    encoder: SegmentEncoder,
+    out: W,
+}
+
+impl<W: Write> TraceWriter<W> {
+    pub fn new(out: W) -> Self {
+        let mut encoder = SegmentEncoder::new(false);
+        encoder.bytes.extend(file_header());
+        Self { texts: Texts::default(), encoder, out }
+    }
+
+    #[inline]
+    pub fn push<R: Row>(&mut self, row: &R) -> io::Result<()> {
+        self.encoder.push(row, &self.texts);
+        if self.encoder.bytes.is_empty() { Ok(()) } else { self.write_segments() }
+    }
+
+    /// Ends the current segment of every table. After this, [`Self::texts`] may be replaced.
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.encoder.flush(&self.texts);
+        self.write_segments()
+    }
+
+    /// Flushes and hands the output back. A whole trace has an `Ending` row before this.
+    pub fn finish(mut self) -> io::Result<W> {
+        self.flush()?;
+        self.out.flush()?;
+        Ok(self.out)
+    }
+
+    fn write_segments(&mut self) -> io::Result<()> {
+        self.out.write_all(&self.encoder.bytes)?;
+        self.encoder.bytes.clear();
+        Ok(())
+    }
+}

@@ -1,0 +1,7 @@
+//! roctape's trace format, and the rings and collector thread that write it.
+//!
+//! This crate is a part of the `roctape` command and library, not an interface of its own:
+//! other programs read traces by `docs/format.md`.
+#![doc(hidden)]
+
+pub mod format;
