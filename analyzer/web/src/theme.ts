@@ -1,0 +1,91 @@
+// Light and dark, and the colour of each shape.
+
+import { at } from "./search";
+import type { Shape } from "./source";
+
+export interface Paint {
+  fill: string;
+  text: string;
+}
+
+/** OKLCH hues. Red is kept for failures, and amber for copies and waits. */
+const HUES = [262, 178, 305, 228, 150, 342, 284, 203, 128];
+const AMBER = 72;
+const RED = 25;
+
+/** Digits are skipped, so that "step 1" and "step 2" look alike. */
+function hueOf(name: string): number {
+  let hash = 0x811c9dc5;
+  for (const character of name.slice(0, 200).replace(/\d/g, "")) {
+    hash = Math.imul(hash ^ character.charCodeAt(0), 0x01000193);
+  }
+  return at(HUES, (hash >>> 0) % HUES.length);
+}
+
+export class Theme {
+  private readonly variables = getComputedStyle(document.documentElement);
+  private readonly hues = new Map<string, number>();
+  private dark = false;
+
+  /** Follows the system's setting until the user chooses. */
+  constructor(private readonly onChange: () => void) {
+    const system = matchMedia("(prefers-color-scheme: dark)");
+    this.apply(system.matches);
+    system.addEventListener("change", () => {
+      if (system.matches !== this.dark) this.toggle();
+    });
+  }
+
+  toggle(): void {
+    this.apply(!this.dark);
+    this.onChange();
+  }
+
+  /** A variable of style.css. */
+  get(
+    name:
+      "background" | "band" | "gpu-band" | "line" | "grid" | "text" | "muted" | "accent" | "pause" | "font",
+  ): string {
+    return this.variables.getPropertyValue(`--${name}`);
+  }
+
+  /** GPU work is vivid, and what the host did is soft. */
+  paint({ style, name }: Shape): Paint {
+    switch (style) {
+      case "kernel":
+        return this.vivid(this.hue(name));
+      case "copy":
+        return { fill: `oklch(0.8 0.15 ${AMBER})`, text: `oklch(0.25 0.05 ${AMBER})` };
+      case "failure":
+      case "mark":
+        return { fill: `oklch(0.6 0.2 ${RED})`, text: "#fff" };
+      case "range":
+        return this.soft(this.hue(name), 0.075);
+      case "wait":
+        return this.soft(AMBER, 0.05);
+      case "call":
+      case "pause":
+        return { fill: this.dark ? "#4d5873" : "#b9c2d4", text: this.dark ? "#eef1f8" : "#1f2738" };
+    }
+  }
+
+  private apply(dark: boolean): void {
+    this.dark = dark;
+    document.documentElement.dataset.theme = dark ? "dark" : "light";
+  }
+
+  private hue(name: string): number {
+    let hue = this.hues.get(name);
+    if (hue === undefined) this.hues.set(name, (hue = hueOf(name)));
+    return hue;
+  }
+
+  private vivid(hue: number): Paint {
+    return { fill: `oklch(${this.dark ? 0.74 : 0.75} 0.13 ${hue})`, text: `oklch(0.2 0.04 ${hue})` };
+  }
+
+  private soft(hue: number, chroma: number): Paint {
+    const [fill, text] = this.dark ? [0.42, 0.96] : [0.88, 0.3];
+    return { fill: `oklch(${fill} ${chroma} ${hue})`, text: `oklch(${text} 0.04 ${hue})` };
+  }
+}

@@ -1,0 +1,63 @@
+// The stretch of time on the screen, and how it maps to pixels.
+
+const MIN_SPAN_NS = 10;
+/** The room left on each side of something that is fitted to the screen, as a share of its length. */
+const MARGIN = 0.015;
+
+export function clamp(value: number, low: number, high: number): number {
+  return Math.max(low, Math.min(high, value));
+}
+
+export class Viewport {
+  startNs = 0;
+  spanNs = MIN_SPAN_NS;
+  width = 1;
+  private readonly lowNs: number;
+  private readonly highNs: number;
+
+  constructor(startNs: number, endNs: number) {
+    const marginNs = Math.max((endNs - startNs) * MARGIN, MIN_SPAN_NS / 2);
+    this.lowNs = startNs - marginNs;
+    this.highNs = endNs + marginNs;
+    this.fit();
+  }
+
+  get endNs(): number {
+    return this.startNs + this.spanNs;
+  }
+
+  get pixelNs(): number {
+    return this.spanNs / this.width;
+  }
+
+  x(ns: number): number {
+    return (ns - this.startNs) / this.pixelNs;
+  }
+
+  time(x: number): number {
+    return this.startNs + x * this.pixelNs;
+  }
+
+  fit(): void {
+    this.place(this.highNs - this.lowNs, this.lowNs, 0);
+  }
+
+  show(startNs: number, endNs: number): void {
+    this.place((endNs - startNs) * (1 + 2 * MARGIN), (startNs + endNs) / 2, 0.5);
+  }
+
+  /** Magnifies by `factor`, keeping the moment under `x` in place. */
+  zoom(factor: number, x: number): void {
+    this.place(this.spanNs / factor, this.time(x), x / this.width);
+  }
+
+  pan(pixels: number): void {
+    this.place(this.spanNs, this.time(pixels), 0);
+  }
+
+  /** Puts `anchorNs` at `share` of the width, as far as the trace's bounds allow. */
+  private place(spanNs: number, anchorNs: number, share: number): void {
+    this.spanNs = clamp(spanNs, MIN_SPAN_NS, this.highNs - this.lowNs);
+    this.startNs = clamp(anchorNs - this.spanNs * share, this.lowNs, this.highNs - this.spanNs);
+  }
+}
