@@ -1,0 +1,144 @@
+// What the files of the stand-in's rocprofiler-sdk share. Only exports.c is visible to a tool.
+#pragma once
+#define _GNU_SOURCE
+#include "abi.h"
+
+#include <standin/machine.h>
+#include <standin/tables.h>
+#include <stdatomic.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+enum { V0_5 = 500, V0_6 = 600, V1_0 = 10000 };
+enum { MAX_CLIENTS = 8, MAX_CONTEXTS = 32, MAX_LISTENERS = 8 };
+
+// The fault "long-records" adds this many bytes. Bytes that a tool must not read hold POISON.
+enum { GROWTH_BYTES = 64, POISON = 0xab };
+
+#pragma GCC visibility push(hidden)
+
+// settings.c: which SDK this one plays, and how badly.
+
+extern struct settings {
+    uint32_t version;
+    char version_text[32];
+    bool short_records, long_records, inverted_times, lost_completions;
+} settings;
+
+int status_code(enum status);
+const char *get_status_name(int code);
+
+// clients.c: finding, starting and finalizing tools.
+
+enum stage { UNSTARTED, CONFIGURING, RUNNING, FINALIZING, FINALIZED };
+extern _Atomic enum stage stage;
+extern int initializing_client;
+
+void start_clients(void);
+int force_configure(configure_fn *);
+
+// contexts.c: who listens to what.
+
+// One traced thing and the contexts that were listening when it began. They hear all its phases,
+// even if they stop meanwhile.
+struct event {
+    enum kind kind;
+    uint64_t thread, correlation, ancestor;
+    int listener_count;
+    struct listener {
+        int context;
+        uint64_t user_data;
+    } listeners[MAX_LISTENERS];
+};
+
+enum { ANY_OPERATION = -1 };
+
+// The innermost traced API call on this thread.
+extern __thread const struct event *open_call;
+
+int create_context(uint64_t *id);
+int start_context(uint64_t id);
+int stop_context(uint64_t id);
+int configure_callback_tracing_service(uint64_t id, enum kind, const int32_t *operations,
+                                       size_t count, void *callback, void *data);
+void stop_contexts_of(int client);
+bool is_configured(enum kind, int operation);
+bool begin_event(struct event *, enum kind, int operation);
+uint64_t new_correlation(void);
+void notify(struct event *, int operation, enum phase, void *payload);
+void notify_sized(struct event *, int operation, enum phase, const void *payload,
+                  size_t short_size);
+
+// names.c
+
+int query_callback_tracing_kind_name(enum kind, const char **name, uint64_t *length);
+int query_callback_tracing_kind_operation_name(enum kind, int32_t operation, const char **name,
+                                               uint64_t *length);
+int iterate_callback_tracing_kind_operations(enum kind, operation_fn *, void *data);
+
+// calls.c: wrappers that report API calls.
+
+enum format {
+    AS_ADDRESS,
+    AS_SIGNED,
+    AS_UNSIGNED,
+    AS_FLOAT,
+    AS_TEXT,
+    AS_DIM3,
+    AS_EXTENT,
+    AS_PITCHED_POINTER,
+    AS_BYTES,
+    TO_INT,
+    TO_SIZE,
+    TO_FLOAT,
+    TO_HANDLE
+};
+
+struct parameter {
+    const char *name, *type;
+    size_t size, alignment;
+    enum format format;
+};
+
+struct call {
+    const char *name;
+    const struct parameter *parameters; // Ends with a null name.
+    void *wrapper;
+};
+
+struct api {
+    const struct call *calls;
+    int count;
+    size_t arguments_size, result_size; // Of the two unions in the payload.
+    void *originals;                    // The table as its runtime made it.
+};
+
+extern const struct api apis[KIND_COUNT];
+void wrap_table(enum kind, void *table);
+
+// arguments.c
+
+int iterate_arguments(enum kind, int32_t operation, const void *payload, argument_fn *,
+                      int32_t max_dereferences, void *data);
+
+// tables.c
+
+int at_intercept_table_registration(table_fn *, int tables, void *data);
+int set_api_table(const char *runtime, uint64_t version, uint64_t instance, void **tables);
+
+// agents.c
+
+uint64_t agent_id(uint32_t node);
+int query_available_agents(int version, agents_fn *, size_t agent_size, void *data);
+
+// code_objects.c
+
+void report_load(struct executable *);
+void report_unloads(void);
+
+// activity.c: kernels, copies, allocations and scratch.
+
+void observe_device(struct hsa_table *);
+void wait_for_device(void);
+
+#pragma GCC visibility pop
