@@ -1,0 +1,162 @@
+//! Streams a trace's events into a sketch, each to its place.
+
+use std::collections::{BTreeMap, HashMap};
+
+use roctape_collector::format::tables::{Call, DeviceKind, Kernel, Mark, Pause, Range, RangeKind, Transfer};
+use roctape_collector::format::{Row, Span};
+
+use super::captions::Captions;
+use super::kind::Kind;
+use super::lanes::{Channel, Lane, Level, Place};
+use super::shape::{Caption, Extent, TextPool};
+use super::sketch::{ShelfId, Sketch, Sketched};
+use crate::model::{Batch, Process, Result, Scan, Trace, Window};
+
+/// Returns the shapes, and the shelf of every place that has some.
+pub(super) fn gather(
+    trace: &Trace,
+    window: Window,
+    max_shapes: usize,
+) -> Result<(Sketched, BTreeMap<Place, ShelfId>)> {
+    let mut gatherer = Gatherer { trace, window, sketch: Sketch::new(max_shapes), shelves: BTreeMap::new() };
+    for process in trace.processes() {
+        gatherer.add_host_events(process)?;
+        gatherer.add_gpu_work(process)?;
+    }
+    Ok((gatherer.sketch.finish(gatherer.shelves.len()), gatherer.shelves))
+}
+
+/// A row's lane and level, and its start and end on its process's clock.
+type Spot = (Lane, Level, u64, u64);
+
+struct Gatherer<'t> {
+    trace: &'t Trace,
+    window: Window,
+    sketch: Sketch,
+    shelves: BTreeMap<Place, ShelfId>,
+}
+
+impl<'t> Gatherer<'t> {
+    fn add_host_events(&mut self, process: &Process) -> Result<()> {
+        let range = |row: &Range, batch: &Batch| match row.kind {
+            Some(RangeKind::StartStop) => spot(row, Lane::Process, Level::Ranges { depth: 0 }),
+            _ => spot(row, Lane::Thread(row.thread), Level::Ranges { depth: batch.texts.depth(row.name) }),
+        };
+        self.add(process, range, |captions, row, pool| captions.range(row, pool))?;
+        self.add(
+            process,
+            |row: &Mark, _| Some((Lane::Thread(row.thread), Level::Marks, row.time_ns, row.time_ns)),
+            |captions, row, pool| captions.mark(row, pool),
+        )?;
+        self.add(
+            process,
+            |row: &Call, _| spot(row, Lane::Thread(row.thread), Level::Calls { depth: row.depth }),
+            |captions, row, pool| captions.call(row, pool),
+        )?;
+        self.add(
+            process,
+            |row: &Pause, _| {
+                spot(row, row.thread.map_or(Lane::Process, |id| Lane::Thread(Some(id))), Level::Pauses)
+            },
+            |_, row, pool| {
+                let name = if row.thread.is_some() {
+                    "Recording paused for this thread"
+                } else {
+                    "Recording paused"
+                };
+                Caption::new(Kind::Pause, pool.word(name), [])
+            },
+        )
+    }
+
+    fn add_gpu_work(&mut self, process: &Process) -> Result<()> {
+        // A blit kernel is a row of both tables, and is drawn as the copy that the program asked for.
+        let mut blits = IdSet::default();
+        self.scan::<Transfer>(process).columns(&["kernel"]).for_each(|batch| {
+            batch.column::<Option<u64>>("kernel").flatten().for_each(|id| blits.insert(id));
+        })?;
+        let kernel = |row: &Kernel, _: &Batch| {
+            if row.id.is_some_and(|id| blits.contains(id)) {
+                return None;
+            }
+            let channel = match row.stream {
+                _ if row.graph => Channel::GraphQueue(row.queue),
+                Some(handle) => Channel::Stream(handle),
+                None => Channel::Queue(row.queue),
+            };
+            spot(row, Lane::Gpu { device: row.device, channel }, Level::Work)
+        };
+        self.add(process, kernel, |captions, row, pool| captions.kernel(row, pool))?;
+
+        let stream_devices = self.stream_devices(process);
+        let copy = |row: &Transfer, _: &Batch| {
+            let seen_on =
+                row.stream.and_then(|handle| stream_devices.get(&handle)).map_or(&[][..], Vec::as_slice);
+            let channel = row.stream.map_or(Channel::Copies, Channel::Stream);
+            spot(row, Lane::Gpu { device: device_of_copy(row, process, seen_on), channel }, Level::Work)
+        };
+        self.add(process, copy, |captions, row, pool| captions.copy(row, pool))
+    }
+
+    /// The devices on which each stream has a lane so far.
+    fn stream_devices(&self, process: &Process) -> HashMap<u64, Vec<u64>> {
+        let mut devices: HashMap<u64, Vec<u64>> = HashMap::new();
+        for place in self.shelves.keys().rev().take_while(|place| place.process == process.index) {
+            if let Lane::Gpu { device: Some(device), channel: Channel::Stream(handle) } = place.lane {
+                devices.entry(handle).or_default().push(device);
+            }
+        }
+        devices
+    }
+
+    fn scan<R: Row>(&self, process: &Process) -> Scan<'t> {
+        self.trace.scan(R::TABLE).of_process(process).overlapping(self.window)
+    }
+
+    fn add<R: Row>(
+        &mut self,
+        process: &Process,
+        locate: impl Fn(&R, &Batch) -> Option<Spot>,
+        caption: impl Fn(&mut Captions, &R, &mut TextPool) -> Caption,
+    ) -> Result<()> {
+        self.scan::<R>(process).all_columns().for_each(|batch| {
+            let mut captions = Captions::new(batch);
+            for row in batch.rows::<R>() {
+                let Some((lane, level, start, end)) = locate(&row, batch) else { continue };
+                let next = self.shelves.len();
+                let shelf =
+                    *self.shelves.entry(Place { process: process.index, lane, level }).or_insert(next);
+                let extent = Extent::event(process.trace_ns(start), process.trace_ns(end));
+                self.sketch.add(shelf, extent, |pool| caption(&mut captions, &row, pool));
+            }
+            self.sketch.keep_to_budget();
+        })
+    }
+}
+
+fn spot(row: &impl Span, lane: Lane, level: Level) -> Option<Spot> {
+    Some((lane, level, row.start_ns(), row.end_ns()))
+}
+
+/// A copy does not say whose stream it is on: take its GPU end, and of two the one where that stream ran kernels.
+fn device_of_copy(row: &Transfer, process: &Process, stream_devices: &[u64]) -> Option<u64> {
+    let is_cpu =
+        |id: &u64| process.devices.get(id).is_some_and(|known| known.row.kind == Some(DeviceKind::Cpu));
+    let gpus = || [row.source_device, row.device].into_iter().flatten().filter(|id| !is_cpu(id));
+    let only = if let [only] = stream_devices { Some(*only) } else { None };
+    gpus().find(|id| stream_devices.contains(id)).or_else(|| gpus().next()).or(only)
+}
+
+/// A set of serial numbers, at about a bit each.
+#[derive(Default)]
+struct IdSet(HashMap<u64, u64>);
+
+impl IdSet {
+    fn insert(&mut self, id: u64) {
+        *self.0.entry(id / 64).or_default() |= 1 << (id % 64);
+    }
+
+    fn contains(&self, id: u64) -> bool {
+        self.0.get(&(id / 64)).is_some_and(|bits| bits >> (id % 64) & 1 == 1)
+    }
+}

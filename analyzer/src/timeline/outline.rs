@@ -1,0 +1,88 @@
+//! What the page knows before it asks for any event: `Outline` in the page's `source.ts`.
+
+use std::collections::BTreeSet;
+
+use roctape_collector::format::tables::key;
+use serde::Serialize;
+
+use super::lanes::{self, Level, Place};
+use crate::model::{Process, Trace, Window};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Outline {
+    title: String,
+    simulated: bool,
+    pub warnings: Vec<String>,
+    start_ns: u64,
+    end_ns: u64,
+    pub events: u64,
+    groups: Vec<Group>,
+}
+
+#[derive(Serialize)]
+struct Group {
+    name: String,
+    detail: String,
+    lanes: Vec<Lane>,
+    pauses: Vec<usize>,
+}
+
+#[derive(Serialize)]
+struct Lane {
+    #[serde(skip)]
+    key: lanes::Lane,
+    name: String,
+    detail: String,
+    gpu: bool,
+    tracks: Vec<usize>,
+    pauses: Vec<usize>,
+}
+
+impl Outline {
+    /// A group for every process, with no lanes yet.
+    pub fn new(trace: &Trace, window: Window) -> Self {
+        let programs: BTreeSet<_> = trace.processes().iter().filter_map(Process::program).collect();
+        let title = if programs.is_empty() { "Timeline".into() } else { Vec::from_iter(programs).join(", ") };
+        let shown = window.clip(0, trace.span_ns());
+        Self {
+            title,
+            simulated: trace.is_simulated(),
+            warnings: Vec::new(),
+            start_ns: shown.start,
+            end_ns: shown.end,
+            events: 0,
+            groups: trace.processes().iter().map(Group::new).collect(),
+        }
+    }
+
+    /// Places must come in their order.
+    pub fn add(&mut self, process: &Process, place: Place, tracks: impl Iterator<Item = usize>) {
+        let group = &mut self.groups[place.process];
+        if (place.lane, place.level) == (lanes::Lane::Process, Level::Pauses) {
+            return group.pauses.extend(tracks);
+        }
+        let mut lane = group.lanes.pop_if(|last| last.key == place.lane).unwrap_or_else(|| {
+            let (name, detail) = place.lane.caption(process);
+            let gpu = matches!(place.lane, lanes::Lane::Gpu { .. });
+            Lane { key: place.lane, name, detail, gpu, tracks: Vec::new(), pauses: Vec::new() }
+        });
+        if place.level == Level::Pauses { &mut lane.pauses } else { &mut lane.tracks }.extend(tracks);
+        group.lanes.push(lane);
+    }
+}
+
+impl Group {
+    fn new(process: &Process) -> Self {
+        let file_name = || process.file.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let program = process.program().map_or_else(file_name, String::from);
+        let name = match process.rank() {
+            Some(rank) => format!("Rank {rank} · {program}"),
+            None => program,
+        };
+        let pid = process.pid().map(|pid| format!("pid {pid}"));
+        let facts = [pid.as_deref(), process.host(), process.property(key::COMMAND)];
+        let detail = Vec::from_iter(facts.into_iter().flatten()).join(" · ");
+        Self { name, detail, lanes: Vec::new(), pauses: Vec::new() }
+    }
+}

@@ -1,0 +1,7 @@
+//! `roctape timeline`, on traces whose every event is written here.
+
+mod browser;
+mod budget;
+mod lanes;
+mod page;
+mod recording;

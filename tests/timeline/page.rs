@@ -1,0 +1,129 @@
+//! Runs the command, and decodes the data in its page with the system's base64 and gzip.
+
+use std::fs;
+use std::io::{Seek, Write};
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+pub fn timeline(trace: &Path, output: &Path, options: &[&str]) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_roctape"));
+    command.arg("timeline").arg(trace).arg("-o").arg(output).args(options).output().unwrap()
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Shape {
+    pub start: u64,
+    pub end: u64,
+    pub events: u64,
+    pub busy: u64,
+    pub kind: String,
+    pub name: String,
+    /// `label: value`.
+    pub fields: Vec<String>,
+}
+
+pub struct Page {
+    pub html: String,
+    pub stderr: String,
+    pub outline: Value,
+    pub tracks: Vec<Vec<Shape>>,
+}
+
+impl Page {
+    pub fn of(trace: &Path, options: &[&str]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("page.html");
+        let output = timeline(trace, &path, options);
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{stderr}");
+        let html = fs::read_to_string(path).unwrap();
+        let data = unpack(&html);
+        let (head, body) = data.split_at(data.iter().position(|&byte| byte == b'\n').unwrap() + 1);
+        let head: Value = serde_json::from_slice(head).unwrap();
+        let mut bytes = body.iter();
+        let tracks = numbers(&head["tracks"]).map(|shapes| read_track(shapes, &head, &mut bytes)).collect();
+        assert_eq!(bytes.len(), 0);
+        Self { html, stderr, outline: head["outline"].clone(), tracks }
+    }
+
+    pub fn shapes(&self) -> impl Iterator<Item = &Shape> {
+        self.tracks.iter().flatten()
+    }
+
+    pub fn warnings(&self) -> Vec<&str> {
+        list(&self.outline["warnings"]).iter().map(text).collect()
+    }
+
+    /// The page as text: groups, their lanes, and a line for each track.
+    pub fn drawing(&self) -> Vec<String> {
+        let tracks = |prefix: &'static str, tracks| {
+            numbers(tracks).map(move |track| {
+                let shapes =
+                    self.tracks[track].iter().map(|it| format!("{} {}..{}", it.name, it.start, it.end));
+                format!("{prefix}{}", Vec::from_iter(shapes).join(", "))
+            })
+        };
+        let mut lines = Vec::new();
+        for group in list(&self.outline["groups"]) {
+            lines.push(text(&group["name"]).to_owned());
+            lines.extend(tracks("  shaded: ", &group["pauses"]));
+            for lane in list(&group["lanes"]) {
+                lines.push(format!("  {} | {}", text(&lane["name"]), text(&lane["detail"])));
+                lines.extend(tracks("    ", &lane["tracks"]).chain(tracks("    shaded: ", &lane["pauses"])));
+            }
+        }
+        lines
+    }
+}
+
+fn unpack(html: &str) -> Vec<u8> {
+    let (_, element) = html.split_once(r#"<script id="trace" type="application/octet-stream">"#).unwrap();
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(element.split_once('<').unwrap().0.trim().as_bytes()).unwrap();
+    file.rewind().unwrap();
+    let output = Command::new("sh").args(["-c", "base64 -d | gzip -d"]).stdin(file).output().unwrap();
+    assert!(output.status.success());
+    output.stdout
+}
+
+fn read_track(shapes: usize, head: &Value, bytes: &mut std::slice::Iter<u8>) -> Vec<Shape> {
+    let mut next = || {
+        let length = bytes.as_slice().iter().position(|&byte| byte < 0x80).unwrap() + 1;
+        (0..length).map(|place| u64::from(bytes.next().unwrap() & 0x7f) << (7 * place)).sum::<u64>()
+    };
+    let text_of = |number: u64| text(&head["texts"][number as usize]).to_owned();
+    let mut end = 0;
+    let read_shape = |_| {
+        let start = end + next();
+        end = start + next();
+        let events = next();
+        let busy = if events > 1 { next() } else { end - start };
+        let kind = &head["kinds"][next() as usize];
+        let name = text_of(next());
+        let known = list(&kind["fields"]).iter().filter(|_| events == 1).filter_map(|field| {
+            let value = next().checked_sub(1)?;
+            let is_text = matches!(text(&field["format"]), "text" | "signature");
+            Some(format!(
+                "{}: {}",
+                text(&field["label"]),
+                if is_text { text_of(value) } else { value.to_string() }
+            ))
+        });
+        Shape { start, end, events, busy, kind: text(&kind["name"]).into(), name, fields: known.collect() }
+    };
+    (0..shapes).map(read_shape).collect()
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
+}
+
+fn numbers(value: &Value) -> impl Iterator<Item = usize> {
+    list(value).iter().map(|number| number.as_u64().unwrap() as usize)
+}
