@@ -1,0 +1,9 @@
+//! roctape's trace model, and what reads it: reports and the timeline.
+//!
+//! This crate is a part of the `roctape` command, not an interface of its own.
+#![doc(hidden)]
+
+pub mod model;
+pub mod names;
+pub mod timeline;
+pub mod units;

@@ -1,0 +1,112 @@
+//! Whether a process's trace is whole, and what to tell the reader when it is not.
+
+use roctape_collector::format::Damage;
+use roctape_collector::format::tables::{self, Domain, LossCause, Outcome, SourceState, key};
+use roctape_collector::format::{Row, Table};
+
+use super::process::Process;
+use crate::units::counted;
+
+impl Process {
+    /// Events that the recorder had to drop.
+    pub fn dropped(&self) -> u64 {
+        self.losses.values().fold(0, |all, &count| all.saturating_add(count))
+    }
+
+    /// Stretches of the file that cannot be read, of those looked at so far.
+    pub fn damaged_segments(&self) -> u64 {
+        (self.file.damage().len() + self.damaged.lock().len()) as u64
+    }
+
+    /// Whether recording finished, and nothing was dropped or has been found damaged.
+    pub fn is_complete(&self) -> bool {
+        self.outcome == Some(Outcome::Finished) && self.dropped() == 0 && self.damaged_segments() == 0
+    }
+
+    /// Why the trace cannot tell what happened in a domain; `None` if it can.
+    pub fn why_untraced(&self, domain: Domain) -> Option<String> {
+        let Some(source) = self.sources.get(&domain) else {
+            // A file that lists no sources at all vouches only for the rows that it has.
+            return match self.sources.is_empty() {
+                true if self.row_count(table_of(domain)) > 0 => None,
+                true => Some("the trace does not list this source".into()),
+                false => Some("this source was not asked for".into()),
+            };
+        };
+        let usual = match source.state {
+            Some(SourceState::Traced) => return None,
+            Some(SourceState::Waiting) => "its runtime never registered with the profiling SDK",
+            Some(SourceState::Unavailable) | None => "the profiling SDK does not offer it",
+        };
+        Some(source.reason.clone().unwrap_or_else(|| usual.into()))
+    }
+
+    /// What is missing or doubtful, each without the process's name.
+    pub(super) fn problems(&self) -> Vec<String> {
+        let mut problems = Vec::new();
+        problems.extend(
+            match self.outcome {
+                Some(Outcome::Finished) => None,
+                Some(Outcome::Salvaged) => {
+                    Some("the process died or called exec; its last events were salvaged")
+                }
+                Some(Outcome::Failed) => Some("the recorder stopped early after a fault of its own"),
+                None => Some("the trace is unfinished: the process was killed, or is still running"),
+            }
+            .map(String::from),
+        );
+        for (&cause, &count) in self.losses.iter().filter(|(_, count)| **count > 0) {
+            problems.push(format!("{} dropped: {}", counted(count, "event", "events"), explain(cause)));
+        }
+        let is_cut = self.file.damage().iter().any(|damage| matches!(damage, Damage::CutTail { .. }));
+        let path = self.file.path().display();
+        if is_cut {
+            problems.push(format!("{path} is cut short; what came before the cut was read"));
+        }
+        let skipped = self.damaged_segments() - u64::from(is_cut);
+        if skipped > 0 {
+            problems.push(format!(
+                "skipped {} of {path}",
+                counted(skipped, "damaged segment", "damaged segments")
+            ));
+        }
+        let snapshot = self.snapshot.unwrap_or_default();
+        for (count, one, many) in [
+            (snapshot.unfinished_kernels, "kernel", "kernels"),
+            (snapshot.unfinished_copies, "copy", "copies"),
+        ] {
+            if count > 0 {
+                problems.push(format!("{} had not finished when the trace ended", counted(count, one, many)));
+            }
+        }
+        let recorded = self.properties.iter().filter(|(key, _)| key.starts_with(key::WARNING_PREFIX));
+        problems.extend(recorded.map(|(_, warning)| warning.clone()));
+        problems
+    }
+}
+
+fn table_of(domain: Domain) -> &'static Table {
+    match domain {
+        Domain::Markers => tables::Range::TABLE,
+        Domain::Kernels => tables::Kernel::TABLE,
+        Domain::Copies => tables::Transfer::TABLE,
+        Domain::Allocations => tables::Allocation::TABLE,
+        Domain::Scratch => tables::Scratch::TABLE,
+        _ => tables::Call::TABLE,
+    }
+}
+
+fn explain(cause: Option<LossCause>) -> &'static str {
+    match cause {
+        Some(LossCause::RingFull) => "the collector or the disk did not keep up",
+        Some(LossCause::NoRing) => "the program had more threads than the recorder has rings",
+        Some(LossCause::TooDeep) => "ranges or calls were nested too deeply",
+        Some(LossCause::TooManyOpen) => "too much GPU work or too many ranges were open at once",
+        Some(LossCause::ShortRecord) => "the profiling SDK delivered records that were too short",
+        Some(LossCause::Reentered) => "a signal handler made traced calls",
+        Some(LossCause::Overwritten) => {
+            "the program wrote over the recorder's memory, so more may be missing"
+        }
+        None => "the cause is unknown to this version of roctape",
+    }
+}

@@ -1,0 +1,40 @@
+//! A trace as every analysis sees it: processes with their definitions in memory, and their
+//! events on disk, read by a parallel [`Scan::fold`] or in order by [`Scan::ordered`].
+//!
+//! Rows hold their process's own clock. [`Process::trace_ns`] turns that into *trace time*:
+//! nanoseconds since the trace's first event, the same for all processes. Windows are in trace time.
+
+mod clock;
+mod files;
+mod health;
+mod ordered;
+mod process;
+mod scan;
+mod trace;
+mod window;
+
+use std::io;
+use std::path::PathBuf;
+
+use roctape_collector::format::ReadError;
+
+pub use ordered::{Ordered, Timed};
+pub use process::{Device, Operation, Process, Source, Symbol};
+pub use scan::{Batch, Scan};
+pub use trace::Trace;
+pub use window::Window;
+
+/// What stops an analysis. Damage does not: it becomes one of [`Trace::warnings`].
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error("{} does not exist: a trace is a folder that `roctape record` wrote, or a file in it", .0.display())]
+    Missing(PathBuf),
+    #[error("{} holds no .roctape file; a program that never uses the GPU leaves none", .0.display())]
+    NoFiles(PathBuf),
+    #[error("cannot sort in the temporary folder ({0}): set TMPDIR to a folder with room")]
+    Spill(io::Error),
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,0 +1,259 @@
+//! One process of a trace: its file, and the definitions that its events refer to.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+use roctape_collector::format::tables::{
+    self, DeviceKind, Domain, LossCause, Outcome, SourceState, Subject, key, stream,
+};
+use roctape_collector::format::{Malformed, ReadError, Row, Segment, SegmentRef, Table, TextList, TraceFile};
+
+use super::Result;
+use crate::names;
+
+/// A function of a traced API.
+#[derive(Clone, Debug)]
+pub struct Operation {
+    pub domain: Option<Domain>,
+    pub name: Option<String>,
+}
+
+/// A kernel's code.
+#[derive(Debug)]
+pub struct Symbol {
+    /// Its registers, LDS and scratch. The row's texts mean nothing here.
+    pub row: tables::Symbol,
+    pub raw_name: Option<String>,
+    /// A framework loads thousands of kernels and runs few, so names are demangled on first use.
+    name: OnceLock<String>,
+}
+
+/// A CPU or GPU.
+#[derive(Clone, Debug)]
+pub struct Device {
+    /// Its kind, index and limits. The row's texts mean nothing here.
+    pub row: tables::Device,
+    pub name: Option<String>,
+    pub architecture: Option<String>,
+}
+
+/// How far tracing a domain got.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub state: Option<SourceState>,
+    pub reason: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Process {
+    /// Its position in [`super::Trace::processes`].
+    pub index: usize,
+    pub file: TraceFile,
+    pub properties: BTreeMap<String, String>,
+    pub sources: BTreeMap<Domain, Source>,
+    pub operations: HashMap<u64, Operation>,
+    pub symbols: HashMap<u64, Symbol>,
+    pub devices: BTreeMap<u64, Device>,
+    pub losses: BTreeMap<Option<LossCause>, u64>,
+    /// How recording ended; `None` if it has not, or if the process died.
+    pub outcome: Option<Outcome>,
+    /// What was unfinished at the last snapshot.
+    pub snapshot: Option<tables::Snapshot>,
+    labels: HashMap<(Subject, u64), String>,
+    pub(super) boot_unix_ns: Option<i128>,
+    /// What its clock read at trace time zero.
+    pub(super) origin_ns: i128,
+    /// The offsets of the segments that reading has found damaged so far.
+    pub(super) damaged: Mutex<BTreeSet<u64>>,
+}
+
+impl Process {
+    pub(super) fn load(file: TraceFile) -> Result<Self> {
+        let mut process = Self {
+            index: 0,
+            file,
+            properties: BTreeMap::new(),
+            sources: BTreeMap::new(),
+            operations: HashMap::new(),
+            symbols: HashMap::new(),
+            devices: BTreeMap::new(),
+            losses: BTreeMap::new(),
+            outcome: None,
+            snapshot: None,
+            labels: HashMap::new(),
+            boot_unix_ns: None,
+            origin_ns: 0,
+            damaged: Mutex::default(),
+        };
+        process.load_definitions()?;
+        process.load_status()?;
+        Ok(process)
+    }
+
+    fn load_definitions(&mut self) -> Result<()> {
+        let text = |texts: &TextList, id| texts.get(id).map(str::to_owned);
+        self.each_row(|this, row: tables::Property, texts| {
+            this.properties.extend(text(texts, row.key).zip(text(texts, row.value)));
+        })?;
+        self.each_row(|this, row: tables::Source, texts| {
+            let source = Source { state: row.state, reason: text(texts, row.reason) };
+            this.sources.extend(row.domain.zip(Some(source)));
+        })?;
+        self.each_row(|this, row: tables::Operation, texts| {
+            this.operations.insert(row.id, Operation { domain: row.domain, name: text(texts, row.name) });
+        })?;
+        self.each_row(|this, row: tables::Symbol, texts| {
+            this.symbols
+                .insert(row.id, Symbol { row, raw_name: text(texts, row.name), name: OnceLock::new() });
+        })?;
+        self.each_row(|this, row: tables::Device, texts| {
+            let device =
+                Device { row, name: text(texts, row.name), architecture: text(texts, row.architecture) };
+            this.devices.insert(row.id, device);
+        })?;
+        self.each_row(|this, row: tables::Label, texts| {
+            this.labels.extend(row.subject.zip(Some(row.id)).zip(text(texts, row.name)));
+        })
+    }
+
+    fn load_status(&mut self) -> Result<()> {
+        self.each_row(|this, row: tables::Loss, _| {
+            let count = this.losses.entry(row.cause).or_default();
+            *count = count.saturating_add(row.count);
+        })?;
+        self.each_row(|this, row: tables::Ending, _| this.outcome = row.outcome)?;
+        // A long run has many anchors and snapshots, of which only the first and the last matter.
+        for at in self.file.segments(tables::Anchor::TABLE) {
+            let rows = self.read(at, Segment::rows::<tables::Anchor>)?;
+            if let Some(anchor) = rows.iter().flatten().next() {
+                self.boot_unix_ns = Some(i128::from(anchor.unix_ns) - i128::from(anchor.time_ns));
+                break;
+            }
+        }
+        if let Some((at, _)) = self.file.last_snapshot() {
+            self.snapshot = self.read(at, Segment::rows)?.and_then(|mut rows| rows.pop());
+        }
+        Ok(())
+    }
+
+    /// Visits a small table's rows in file order.
+    fn each_row<R: Row>(&mut self, mut visit: impl FnMut(&mut Self, R, &TextList)) -> Result<()> {
+        for at in self.file.segments(R::TABLE).copied().collect::<Vec<_>>() {
+            if let Some((rows, texts)) = self.read(&at, |segment| Ok((segment.rows()?, segment.texts()?)))? {
+                rows.into_iter().for_each(|row| visit(self, row, &texts));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads and decodes a segment. A damaged one gives `None`, and is counted for the warnings.
+    pub fn read<T>(
+        &self,
+        at: &SegmentRef,
+        decode: impl FnOnce(&Segment) -> Result<T, Malformed>,
+    ) -> Result<Option<T>> {
+        match self.file.read(at).map(|segment| decode(&segment)) {
+            Ok(Ok(decoded)) => Ok(Some(decoded)),
+            Ok(Err(_)) | Err(ReadError::Damaged { .. }) => {
+                self.damaged.lock().insert(at.offset);
+                Ok(None)
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Trace time for a reading of this process's clock; 0 for one before the trace's first event.
+    #[inline]
+    pub fn trace_ns(&self, clock_ns: u64) -> u64 {
+        (i128::from(clock_ns) - self.origin_ns).clamp(0, u64::MAX.into()) as u64
+    }
+
+    pub fn property(&self, key: &str) -> Option<&str> {
+        self.properties.get(key).map(String::as_str)
+    }
+
+    pub fn pid(&self) -> Option<u64> {
+        self.property(key::PID)?.parse().ok()
+    }
+
+    pub fn rank(&self) -> Option<u64> {
+        self.property(key::RANK)?.parse().ok()
+    }
+
+    pub fn host(&self) -> Option<&str> {
+        self.property(key::HOST)
+    }
+
+    /// The program's file name, without its folder.
+    pub fn program(&self) -> Option<&str> {
+        self.property(key::PROGRAM)?.rsplit('/').next()
+    }
+
+    pub fn is_simulated(&self) -> bool {
+        self.property(key::SIMULATED) == Some("true")
+    }
+
+    /// Names the process to a reader: `train (pid 412, rank 3)`.
+    pub fn title(&self) -> String {
+        let Some(pid) = self.pid() else { return self.file.path().display().to_string() };
+        let rank = self.rank().map(|rank| format!(", rank {rank}")).unwrap_or_default();
+        format!("{} (pid {pid}{rank})", self.program().unwrap_or("process"))
+    }
+
+    /// A table's rows by the segment headers, without those of segments known to be damaged.
+    pub fn row_count(&self, table: &Table) -> u64 {
+        let damaged = self.damaged.lock();
+        let intact = self.file.segments(table).filter(|at| !damaged.contains(&at.offset));
+        intact.map(|at| u64::from(at.header.rows)).sum()
+    }
+
+    pub fn event_count(&self) -> u64 {
+        tables::EVENTS.iter().map(|table| self.row_count(table)).sum()
+    }
+
+    /// A kernel's full, demangled name.
+    pub fn kernel_name(&self, symbol: u64) -> Cow<'_, str> {
+        match self.symbols.get(&symbol) {
+            Some(Symbol { raw_name: Some(raw), name, .. }) => {
+                name.get_or_init(|| names::demangle(raw)).into()
+            }
+            _ => format!("unknown kernel {symbol}").into(),
+        }
+    }
+
+    pub fn operation_name(&self, operation: u64) -> Cow<'_, str> {
+        let name = self.operations.get(&operation).and_then(|known| known.name.as_deref());
+        name.map_or_else(|| format!("unknown call {operation}").into(), Cow::from)
+    }
+
+    /// `GPU 0`, `CPU 1`, or what is known.
+    pub fn device_label(&self, device: Option<u64>) -> String {
+        let Some(id) = device else { return "unknown device".into() };
+        match self.devices.get(&id).map(|known| (known.row.kind, known.row.index)) {
+            Some((Some(DeviceKind::Gpu), Some(index))) => format!("GPU {index}"),
+            Some((Some(DeviceKind::Cpu), Some(index))) => format!("CPU {index}"),
+            _ => format!("device {id}"),
+        }
+    }
+
+    pub fn label(&self, subject: Subject, id: u64) -> Option<&str> {
+        self.labels.get(&(subject, id)).map(String::as_str)
+    }
+
+    /// The name that the program gave a thread, or else the operating system's.
+    pub fn thread_name(&self, thread: u64) -> Option<&str> {
+        self.label(Subject::Thread, thread).or_else(|| self.label(Subject::OsThread, thread))
+    }
+
+    /// `null`, `per-thread 412`, the name that the program gave a stream, or its handle.
+    pub fn stream_label(&self, handle: u64) -> Cow<'_, str> {
+        match (self.label(Subject::Stream, handle), stream::owner(handle)) {
+            (Some(name), _) => name.into(),
+            (None, Some(thread)) => format!("per-thread {thread}").into(),
+            (None, None) if handle == stream::NULL => "null".into(),
+            (None, None) => format!("{handle:#x}").into(),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Reads one table of all processes as batches of columns. Segments outside the window are skipped
+//! by their headers, and only the columns that were asked for are decoded.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{panic, thread};
+
+use roctape_collector::format::{Cell, Row, SegmentRef, Shape, Storage, Table, TextList};
+
+use super::{Process, Result, Trace, Window};
+
+/// Each worker holds a segment's columns and its own totals, so memory bounds their number.
+const MAX_WORKERS: usize = 16;
+const START: usize = 0;
+const DURATION: usize = 1;
+
+/// Which rows and columns of a table to read.
+#[derive(Clone)]
+pub struct Scan<'t> {
+    trace: &'t Trace,
+    table: &'static Table,
+    positions: Vec<usize>,
+    window: Window,
+    overlapping: bool,
+    process: Option<usize>,
+}
+
+/// The chosen rows of one segment, in no particular order.
+pub struct Batch<'a> {
+    pub process: &'a Process,
+    /// What the text columns refer to; empty if none was asked for.
+    pub texts: TextList,
+    table: &'static Table,
+    len: usize,
+    columns: &'a [Vec<u64>],
+}
+
+impl<'t> Scan<'t> {
+    pub(super) fn new(trace: &'t Trace, table: &'static Table) -> Self {
+        Self { trace, table, positions: Vec::new(), window: Window::ALL, overlapping: false, process: None }
+    }
+
+    /// Adds columns by name. Panics on a name that the table does not declare.
+    pub fn columns(mut self, names: &[&str]) -> Self {
+        self.positions.extend(names.iter().map(|name| self.table.position(name)));
+        self.positions.sort_unstable();
+        self.positions.dedup();
+        self
+    }
+
+    pub fn all_columns(self) -> Self {
+        Self { positions: (0..self.table.columns.len()).collect(), ..self }
+    }
+
+    /// Only rows that start in the window: of adjacent windows, exactly one has each row.
+    pub fn starting_in(self, window: Window) -> Self {
+        Self { window, overlapping: false, ..self }
+    }
+
+    /// Only rows of which some part lies in the window. They are not clipped.
+    pub fn overlapping(self, window: Window) -> Self {
+        Self { window, overlapping: true, ..self }
+    }
+
+    pub fn of_process(self, process: &Process) -> Self {
+        Self { process: Some(process.index), ..self }
+    }
+
+    /// The most rows that the scan can give, known without reading any.
+    pub fn max_rows(&self) -> u64 {
+        self.segments().iter().map(|(_, at)| u64::from(at.header.rows)).sum()
+    }
+
+    /// Visits every batch on all cores, and returns each worker's state for the caller to merge.
+    /// Which worker gets which batch is a matter of chance.
+    pub fn fold<S: Send>(
+        &self,
+        new_state: impl Fn() -> S + Sync,
+        visit: impl Fn(&mut S, &Batch) + Sync,
+    ) -> Result<Vec<S>> {
+        let workers = in_parallel(
+            &self.segments(),
+            || (new_state(), Vec::new()),
+            |(state, columns), &(process, at)| {
+                if let Some(batch) = self.load(process, at, columns)? {
+                    visit(state, &batch);
+                }
+                Ok(())
+            },
+        )?;
+        Ok(workers.into_iter().map(|(state, _)| state).collect())
+    }
+
+    /// Visits every batch on this thread, by process and then in file order.
+    pub fn for_each(&self, mut visit: impl FnMut(&Batch)) -> Result<()> {
+        let mut columns = Vec::new();
+        for (process, at) in self.segments() {
+            if let Some(batch) = self.load(process, at, &mut columns)? {
+                visit(&batch);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn segments(&self) -> Vec<(&'t Process, &'t SegmentRef)> {
+        let processes = self.trace.processes().iter();
+        processes
+            .filter(|process| self.process.is_none_or(|index| index == process.index))
+            .flat_map(|process| process.file.segments(self.table).map(move |at| (process, at)))
+            .filter(|(process, at)| {
+                process.trace_ns(at.header.min_ns) < self.window.until_ns
+                    && process.trace_ns(at.header.max_ns) >= self.window.since_ns
+            })
+            .collect()
+    }
+
+    /// Decodes a segment into `columns`; `None` if it is damaged.
+    pub(super) fn load<'a>(
+        &self,
+        process: &'a Process,
+        at: &SegmentRef,
+        columns: &'a mut Vec<Vec<u64>>,
+    ) -> Result<Option<Batch<'a>>> {
+        columns.resize(self.table.columns.len(), Vec::new());
+        columns.iter_mut().for_each(Vec::clear);
+        let is_inside = |clock_ns| self.window.contains(process.trace_ns(clock_ns));
+        let straddles = !(is_inside(at.header.min_ns) && is_inside(at.header.max_ns));
+        let by_overlap = self.overlapping && self.table.shape == Shape::Span;
+        let for_window: &[usize] = match (straddles, by_overlap) {
+            (false, _) => &[],
+            (true, false) => &[START],
+            (true, true) => &[START, DURATION],
+        };
+        let has_text = self.positions.iter().any(|&at| self.table.columns[at].storage == Storage::Text);
+        let texts = process.read(at, |segment| {
+            for &position in self.positions.iter().chain(for_window) {
+                if columns[position].is_empty() {
+                    segment.column(position, &mut columns[position])?;
+                }
+            }
+            if has_text { segment.texts() } else { Ok(TextList::default()) }
+        })?;
+        let Some(texts) = texts else { return Ok(None) };
+        let len =
+            if straddles { self.keep_window(process, by_overlap, columns) } else { at.header.rows as usize };
+        Ok(Some(Batch { process, texts, table: self.table, len, columns }))
+    }
+
+    /// Removes the rows outside the window, and returns how many are left.
+    fn keep_window(&self, process: &Process, by_overlap: bool, columns: &mut [Vec<u64>]) -> usize {
+        let is_kept = |(row, &start): (usize, &u64)| {
+            let start_ns = process.trace_ns(start);
+            let elapsed_ns = if by_overlap { i64::from_word(columns[DURATION][row]).max(0) } else { 0 };
+            self.window.overlaps(start_ns, start_ns.saturating_add(elapsed_ns as u64))
+        };
+        let kept: Vec<bool> = columns[START].iter().enumerate().map(is_kept).collect();
+        for column in columns.iter_mut() {
+            let mut kept = kept.iter();
+            column.retain(|_| kept.next() == Some(&true));
+        }
+        columns[START].len()
+    }
+}
+
+impl Batch<'_> {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// A column's values, as the type that its table declares. Panics if the scan did not ask for it.
+    #[inline]
+    pub fn column<T: Cell>(&self, name: &str) -> impl ExactSizeIterator<Item = T> + Clone + use<'_, T> {
+        let position = self.table.position(name);
+        assert_eq!(self.table.columns[position].storage, T::STORAGE, "the type of {name}");
+        assert_eq!(self.columns[position].len(), self.len, "{name} was not asked for");
+        self.columns[position].iter().map(|&word| T::from_word(word))
+    }
+
+    /// The rows, in which the columns that the scan did not ask for are 0 or unknown.
+    #[inline]
+    pub fn rows<R: Row>(&self) -> impl ExactSizeIterator<Item = R> {
+        assert_eq!(self.table.id, R::TABLE.id, "not a batch of {}", R::TABLE.name);
+        (0..self.len)
+            .map(|row| R::from_words(|position| self.columns[position].get(row).copied().unwrap_or(0)))
+    }
+}
+
+/// Shares `items` among a worker per core, and returns the workers' states.
+pub(super) fn in_parallel<T: Sync, S: Send>(
+    items: &[T],
+    new_state: impl Fn() -> S + Sync,
+    visit: impl Fn(&mut S, &T) -> Result<()> + Sync,
+) -> Result<Vec<S>> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let mut state = new_state();
+        while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
+            visit(&mut state, item).inspect_err(|_| next.store(items.len(), Ordering::Relaxed))?;
+        }
+        Ok(state)
+    };
+    let workers = thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS).min(items.len());
+    thread::scope(|scope| {
+        // Where threads are rationed, as on login nodes, those that did start do all the work.
+        let others: Vec<_> =
+            (1..workers).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)).collect();
+        let own = work();
+        let others =
+            others.into_iter().map(|other| other.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
+        std::iter::once(own).chain(others).collect()
+    })
+}

@@ -1,0 +1,124 @@
+//! All the processes of one or more recordings.
+
+use std::path::Path;
+
+use roctape_collector::format::{Table, tables};
+
+use super::files::Found;
+use super::scan::in_parallel;
+use super::{Process, Result, Scan, Window, clock};
+
+#[derive(Debug)]
+pub struct Trace {
+    processes: Vec<Process>,
+    span_ns: u64,
+    skipped: Vec<String>,
+}
+
+impl Trace {
+    /// Opens files, and the `.roctape` files in and under folders. Events stay on disk.
+    pub fn open(paths: &[impl AsRef<Path>]) -> Result<Self> {
+        let mut found = Found::default();
+        for path in paths {
+            found.add(path.as_ref())?;
+        }
+        let mut processes = found.files.into_iter().map(Process::load).collect::<Result<Vec<_>>>()?;
+        processes
+            .sort_by_cached_key(|process| (process.rank(), process.host().map(String::from), process.pid()));
+        for (index, process) in processes.iter_mut().enumerate() {
+            process.index = index;
+        }
+        let span_ns = clock::align(&mut processes);
+        let skipped = found.skipped.iter().map(|error| format!("left out a file: {error}")).collect();
+        Ok(Self { processes, span_ns, skipped })
+    }
+
+    /// By rank, then host, then pid.
+    pub fn processes(&self) -> &[Process] {
+        &self.processes
+    }
+
+    /// From the start of the first event to the end of the last.
+    pub fn span_ns(&self) -> u64 {
+        self.span_ns
+    }
+
+    /// A table's rows by the segment headers.
+    pub fn row_count(&self, table: &Table) -> u64 {
+        self.processes.iter().map(|process| process.row_count(table)).sum()
+    }
+
+    pub fn event_count(&self) -> u64 {
+        self.processes.iter().map(Process::event_count).sum()
+    }
+
+    /// Whether any of it comes from the stand-in runtime. Every view must say so.
+    pub fn is_simulated(&self) -> bool {
+        self.processes.iter().any(Process::is_simulated)
+    }
+
+    /// A read of every row of a table, with no column until [`Scan::columns`] names some.
+    pub fn scan(&self, table: &'static Table) -> Scan<'_> {
+        Scan::new(self, table)
+    }
+
+    /// Checks the checksum of every segment, so that the warnings cover all damage.
+    pub fn verify(&self) -> Result<()> {
+        let segments = self
+            .processes
+            .iter()
+            .flat_map(|process| process.file.all_segments().iter().map(move |at| (process, at)));
+        let check = |(): &mut (), &(process, at): &(&Process, _)| process.read(at, |_| Ok(())).map(drop);
+        in_parallel(&segments.collect::<Vec<_>>(), || (), check).map(drop)
+    }
+
+    /// What a reader must know to trust a result. Ask after reading, which is what finds damage.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.is_simulated() {
+            warnings.push(
+                "this trace is simulated: it comes from roctape's stand-in runtime, not from a GPU".into(),
+            );
+        }
+        warnings.extend(self.skipped.iter().cloned());
+        warnings.extend(self.say_of_processes(Process::problems));
+        if self.event_count() == 0 {
+            warnings.push(
+                "the trace holds no events: the program did not use the GPU while it was recorded".into(),
+            );
+        }
+        warnings
+    }
+
+    /// The warning for a window that lies past the trace's end.
+    pub fn window_warning(&self, window: Window) -> Option<String> {
+        let span = crate::units::duration(self.span_ns);
+        (window.since_ns > self.span_ns).then(|| format!("the window starts after the trace ends, at {span}"))
+    }
+
+    /// Warnings for the processes in which a domain was not traced. `what` names its events.
+    pub fn untraced_warnings(&self, domain: tables::Domain, what: &str) -> Vec<String> {
+        self.say_of_processes(|process| {
+            Vec::from_iter(process.why_untraced(domain).map(|why| format!("{what} were not recorded: {why}")))
+        })
+    }
+
+    /// Says each thing once, with whom it is true of, so that a thousand ranks give one line.
+    fn say_of_processes(&self, say: impl Fn(&Process) -> Vec<String>) -> Vec<String> {
+        let mut said: Vec<(String, &Process, u64)> = Vec::new();
+        for process in &self.processes {
+            for text in say(process) {
+                match said.iter_mut().find(|(known, ..)| *known == text) {
+                    Some((.., others)) => *others += 1,
+                    None => said.push((text, process, 0)),
+                }
+            }
+        }
+        let sentence = |(text, first, others): (String, &Process, u64)| match others {
+            _ if self.processes.len() == 1 => text,
+            0 => format!("{}: {text}", first.title()),
+            _ => format!("{} and {others} more: {text}", first.title()),
+        };
+        said.into_iter().map(sentence).collect()
+    }
+}

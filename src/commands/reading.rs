@@ -1,0 +1,72 @@
+//! What the commands that read a trace share: its paths, the time window, and output files.
+
+use std::fs::{self, File, Permissions};
+use std::io::{BufWriter, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, ensure};
+use roctape_analyzer::model::{Trace, Window};
+use roctape_analyzer::units::parse_duration;
+
+#[derive(clap::Args)]
+pub struct TraceArgs {
+    /// Folders that `roctape record` wrote, or .roctape files; several are merged
+    #[arg(value_name = "TRACE", required = true)]
+    pub traces: Vec<PathBuf>,
+    /// Start at this time after the trace's first event, such as 1.5s or 200ms
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub since: Option<u64>,
+    /// Stop at this time after the trace's first event
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub until: Option<u64>,
+}
+
+impl TraceArgs {
+    pub fn open(&self) -> anyhow::Result<(Trace, Window)> {
+        let window = Window {
+            since_ns: self.since.unwrap_or(Window::ALL.since_ns),
+            until_ns: self.until.unwrap_or(Window::ALL.until_ns),
+        };
+        ensure!(window.since_ns < window.until_ns, "the window is empty: --until must be later than --since");
+        Ok((Trace::open(&self.traces)?, window))
+    }
+}
+
+/// Writes a file that appears whole or not at all, and replaces an existing one only with `force`.
+pub fn write_output<T>(
+    path: &Path,
+    force: bool,
+    write: impl FnOnce(&mut BufWriter<&File>) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let exists = || anyhow!("{} already exists: pass --force to replace it", path.display());
+    let cannot_write = || format!("cannot write {}", path.display());
+    let fill = |file: &File| {
+        let mut out = BufWriter::new(file);
+        let written = write(&mut out)?;
+        out.flush().with_context(cannot_write)?;
+        Ok(written)
+    };
+    match fs::metadata(path) {
+        Ok(found) if found.is_dir() => return Err(anyhow!("{} is a folder: name a file", path.display())),
+        // A pipe or a device, such as /dev/stdout, is written to and never replaced.
+        Ok(found) if !found.is_file() => return fill(&File::create(path).with_context(cannot_write)?),
+        Ok(_) if !force => return Err(exists()),
+        _ => {}
+    }
+    // Replace what a link points to, not the link.
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let draft = tempfile::Builder::new()
+        .prefix(".roctape-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)
+        .map_err(|error| std::io::Error::from(error.kind()))
+        .with_context(cannot_write)?;
+    let written = fill(draft.as_file())?;
+    match if force { draft.persist(&target) } else { draft.persist_noclobber(&target) } {
+        Ok(_) => Ok(written),
+        Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => Err(exists()),
+        Err(failed) => Err(failed.error).with_context(cannot_write),
+    }
+}
