@@ -31,7 +31,7 @@ fn a_thread_has_ranges_then_marks_then_calls_by_depth() {
     });
     let expected = [
         "train",
-        "  Main thread | Main thread 10",
+        "  Main thread | Thread 10",
         "    step 0..100",
         "    forward 0..40, backward 40..100",
         "    saved 50..50",

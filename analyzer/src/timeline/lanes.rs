@@ -57,7 +57,7 @@ impl Lane {
             Self::Thread(None) => (thread_title(process, None), String::new()),
             Self::Thread(Some(id)) => {
                 let role = if process.pid() == Some(id) { "Main thread" } else { "Thread" };
-                (process.thread_name(id).unwrap_or(role).into(), format!("{role} {id}"))
+                (process.thread_name(id).unwrap_or(role).into(), format!("Thread {id}"))
             }
             Self::Gpu { device, channel } => {
                 let known = device.and_then(|id| process.devices.get(&id));

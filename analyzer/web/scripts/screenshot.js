@@ -40,12 +40,19 @@ await page.keyboard.down("Control");
 await page.mouse.wheel(0, 172);
 await page.keyboard.up("Control");
 
-const gpu = await box(page.locator(".lane.gpu").first());
-const kernels = (await labels(page)).filter(({ x, y }) => y > gpu.y && x > plot.x + plot.width * 0.55);
-for (const { x, y } of kernels) {
-  await page.mouse.move(x + 8, y);
-  await settle(page);
-  if ((await page.locator("#tooltip p.code").count()) > 0) break;
+/** Rests the pointer on a kernel whose card shows a full name. @returns {Promise<void>} */
+async function hoverKernel() {
+  for (const lane of await page.locator(".lane.gpu").all()) {
+    const { y, height } = await box(lane);
+    for (let x = plot.x + plot.width * 0.58; x < WIDTH; x += 3) {
+      await page.mouse.move(x, y + height / 2);
+      await settle(page);
+      if (await page.locator("#tooltip p.code").isVisible()) return;
+    }
+  }
+  throw new Error("no kernel has a name that is shortened");
 }
+
+await hoverKernel();
 await page.screenshot({ path: output });
 await browser.close();

@@ -28,5 +28,7 @@ export function clearCanvas(canvas: HTMLElement, width: number, height: number):
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   context.clearRect(0, 0, width, height);
   context.textBaseline = "middle";
+  // Any spacing turns ligatures off, which a canvas has no setting for.
+  context.letterSpacing = "0.01px";
   return context;
 }

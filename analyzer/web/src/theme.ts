@@ -13,18 +13,26 @@ const HUES = [262, 178, 305, 228, 150, 342, 284, 203, 128];
 const AMBER = 72;
 const RED = 25;
 
+/** Each hue comes in these lightnesses, which makes two names less likely to look the same. */
+const SHADES = [-0.05, 0, 0.05];
+
+interface Tint {
+  hue: number;
+  shade: number;
+}
+
 /** Digits are skipped, so that "step 1" and "step 2" look alike. */
-function hueOf(name: string): number {
+function tintOf(name: string): Tint {
   let hash = 0x811c9dc5;
   for (const character of name.slice(0, 200).replace(/\d/g, "")) {
     hash = Math.imul(hash ^ character.charCodeAt(0), 0x01000193);
   }
-  return at(HUES, (hash >>> 0) % HUES.length);
+  return { hue: at(HUES, (hash >>> 16) % HUES.length), shade: at(SHADES, (hash >>> 4) % SHADES.length) };
 }
 
 export class Theme {
   private readonly variables = getComputedStyle(document.documentElement);
-  private readonly hues = new Map<string, number>();
+  private readonly tints = new Map<string, Tint>();
   private dark = false;
 
   /** Follows the system's setting until the user chooses. */
@@ -53,16 +61,16 @@ export class Theme {
   paint({ style, name }: Shape): Paint {
     switch (style) {
       case "kernel":
-        return this.vivid(this.hue(name));
+        return this.vivid(this.tint(name));
       case "copy":
         return { fill: `oklch(0.8 0.15 ${AMBER})`, text: `oklch(0.25 0.05 ${AMBER})` };
       case "failure":
       case "mark":
         return { fill: `oklch(0.6 0.2 ${RED})`, text: "#fff" };
       case "range":
-        return this.soft(this.hue(name), 0.075);
+        return this.soft(this.tint(name), 0.075);
       case "wait":
-        return this.soft(AMBER, 0.05);
+        return this.soft({ hue: AMBER, shade: 0 }, 0.05);
       case "call":
       case "pause":
         return { fill: this.dark ? "#4d5873" : "#b9c2d4", text: this.dark ? "#eef1f8" : "#1f2738" };
@@ -74,18 +82,18 @@ export class Theme {
     document.documentElement.dataset.theme = dark ? "dark" : "light";
   }
 
-  private hue(name: string): number {
-    let hue = this.hues.get(name);
-    if (hue === undefined) this.hues.set(name, (hue = hueOf(name)));
-    return hue;
+  private tint(name: string): Tint {
+    let tint = this.tints.get(name);
+    if (!tint) this.tints.set(name, (tint = tintOf(name)));
+    return tint;
   }
 
-  private vivid(hue: number): Paint {
-    return { fill: `oklch(${this.dark ? 0.74 : 0.75} 0.13 ${hue})`, text: `oklch(0.2 0.04 ${hue})` };
+  private vivid({ hue, shade }: Tint): Paint {
+    return { fill: `oklch(${0.74 + shade} 0.125 ${hue})`, text: `oklch(0.2 0.04 ${hue})` };
   }
 
-  private soft(hue: number, chroma: number): Paint {
-    const [fill, text] = this.dark ? [0.42, 0.96] : [0.88, 0.3];
-    return { fill: `oklch(${fill} ${chroma} ${hue})`, text: `oklch(${text} 0.04 ${hue})` };
+  private soft({ hue, shade }: Tint, chroma: number): Paint {
+    const [fill, text] = this.dark ? [0.44, 0.97] : [0.87, 0.28];
+    return { fill: `oklch(${fill + shade * 0.7} ${chroma} ${hue})`, text: `oklch(${text} 0.03 ${hue})` };
   }
 }

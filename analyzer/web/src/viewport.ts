@@ -12,13 +12,11 @@ export class Viewport {
   startNs = 0;
   spanNs = MIN_SPAN_NS;
   width = 1;
-  private readonly lowNs: number;
-  private readonly highNs: number;
 
-  constructor(startNs: number, endNs: number) {
-    const marginNs = Math.max((endNs - startNs) * MARGIN, MIN_SPAN_NS / 2);
-    this.lowNs = startNs - marginNs;
-    this.highNs = endNs + marginNs;
+  constructor(
+    private readonly firstNs: number,
+    private readonly lastNs: number,
+  ) {
     this.fit();
   }
 
@@ -39,7 +37,7 @@ export class Viewport {
   }
 
   fit(): void {
-    this.place(this.highNs - this.lowNs, this.lowNs, 0);
+    this.show(this.firstNs, this.lastNs);
   }
 
   show(startNs: number, endNs: number): void {
@@ -57,7 +55,11 @@ export class Viewport {
 
   /** Puts `anchorNs` at `share` of the width, as far as the trace's bounds allow. */
   private place(spanNs: number, anchorNs: number, share: number): void {
-    this.spanNs = clamp(spanNs, MIN_SPAN_NS, this.highNs - this.lowNs);
-    this.startNs = clamp(anchorNs - this.spanNs * share, this.lowNs, this.highNs - this.spanNs);
+    const wholeNs = (this.lastNs - this.firstNs) * (1 + 2 * MARGIN);
+    this.spanNs = Math.max(MIN_SPAN_NS, Math.min(spanNs, wholeNs));
+    // The margin shrinks with the span, or zooming into it would leave an empty screen.
+    const marginNs = (this.spanNs * MARGIN) / (1 + 2 * MARGIN);
+    const latestNs = this.lastNs + marginNs - this.spanNs;
+    this.startNs = clamp(anchorNs - this.spanNs * share, this.firstNs - marginNs, latestNs);
   }
 }

@@ -122,6 +122,13 @@ pageTest("the wheel zooms about the pointer, and dragging pans", "steps", async 
   assertNear(await kernelBar(page), [left, right]);
 });
 
+pageTest("zooming at the edge stays on the trace", "steps", async (page) => {
+  const plot = await page.locator("#plot").boundingBox();
+  await page.mouse.move(plot.x + 2, 400);
+  await page.mouse.wheel(0, -2000);
+  assertNear([(await label(page, "step")).x], [plot.x], 25);
+});
+
 pageTest("W and S zoom, A and D pan, and 0 fits", "steps", async (page) => {
   const press = async (key) => {
     await page.keyboard.press(key);
