@@ -5,5 +5,7 @@
 
 pub mod model;
 pub mod names;
+pub mod reports;
+pub mod table;
 pub mod timeline;
 pub mod units;

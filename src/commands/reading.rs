@@ -70,3 +70,37 @@ pub fn write_output<T>(
         Err(failed) => Err(failed.error).with_context(cannot_write),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn write(path: &Path, force: bool, text: &str) -> anyhow::Result<()> {
+        write_output(path, force, |out| Ok(out.write_all(text.as_bytes())?))
+    }
+
+    #[test]
+    fn only_force_replaces_a_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("page.html");
+        write(&path, false, "first").unwrap();
+        assert!(write(&path, false, "second").unwrap_err().to_string().contains("--force"));
+        assert_eq!(fs::read_to_string(&path).unwrap(), "first");
+        write(&path, true, "third").unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "third");
+    }
+
+    #[test]
+    fn a_failure_leaves_the_old_file_and_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("page.html");
+        write(&path, false, "first").unwrap();
+        let failed = write_output::<()>(&path, true, |out| {
+            out.write_all(&[b'x'; 100_000])?;
+            Err(anyhow!("the trace went away"))
+        });
+        assert!(failed.is_err());
+        assert_eq!(fs::read_to_string(&path).unwrap(), "first");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+}

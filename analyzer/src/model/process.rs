@@ -39,6 +39,17 @@ pub struct Device {
     pub architecture: Option<String>,
 }
 
+impl Device {
+    /// The product name, or else the instruction set.
+    pub fn model(&self) -> Option<&str> {
+        [&self.name, &self.architecture]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+            .find(|text| !text.is_empty())
+    }
+}
+
 /// How far tracing a domain got.
 #[derive(Clone, Debug)]
 pub struct Source {

@@ -80,7 +80,13 @@ impl Trace {
                 "this trace is simulated: it comes from roctape's stand-in runtime, not from a GPU".into(),
             );
         }
-        warnings.extend(self.skipped.iter().cloned());
+        warnings.extend(self.problems());
+        warnings
+    }
+
+    /// The warnings about what is missing or doubtful.
+    pub(crate) fn problems(&self) -> Vec<String> {
+        let mut warnings = self.skipped.clone();
         warnings.extend(self.say_of_processes(Process::problems));
         if self.event_count() == 0 {
             warnings.push(

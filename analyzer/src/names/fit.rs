@@ -4,10 +4,13 @@ use std::borrow::Cow;
 
 use unicode_width::UnicodeWidthChar;
 
-/// The text with every character that could move a cursor or reorder a line written as an escape.
+/// Whether a character could move a terminal's cursor or reorder a line.
+pub(crate) fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text with every character that a terminal would act on written as an escape.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_active =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(is_active) {
         return text.into();
     }

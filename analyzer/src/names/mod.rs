@@ -4,6 +4,7 @@ mod fit;
 mod results;
 mod shorten;
 
+pub(crate) use fit::is_active;
 pub use fit::{clip, printable, width};
 pub use results::{is_failure, result_name};
 pub use shorten::{shorten, shorten_all};

@@ -1,0 +1,138 @@
+//! What was recorded of each process, and whether it is whole.
+
+use roctape_collector::format::tables::{
+    self, Allocation, Call, DeviceKind, Domain, Kernel, Mark, Outcome, Pause, Range, Scratch, SourceState,
+    Transfer, key,
+};
+use roctape_collector::format::{Row, Table};
+
+use crate::model::{Process, Result, Trace, Window};
+use crate::table::{Field, Report, Shown, Unit, Value};
+
+/// More processes than this get a line each.
+const MAX_CARDS: usize = 4;
+
+struct Info<'t> {
+    process: &'t Process,
+    /// The rows that start in the window, by table id.
+    counts: Vec<(u16, u64)>,
+}
+
+/// Checks every segment's checksum, so that `complete` holds for the whole file.
+pub fn info(trace: &Trace, window: Window) -> Result<Report<'_>> {
+    trace.verify()?;
+    let mut infos = Vec::new();
+    for process in trace.processes() {
+        let mut counts = Vec::new();
+        for &table in tables::EVENTS {
+            let count = if window == Window::ALL {
+                process.row_count(table)
+            } else {
+                let scan = trace.scan(table).of_process(process).starting_in(window);
+                scan.fold(|| 0, |count, batch| *count += batch.len() as u64)?.iter().sum()
+            };
+            counts.push((table.id, count));
+        }
+        infos.push(Info { process, counts });
+    }
+    let mut report = Report::new(trace, fields(), infos);
+    report.as_cards = trace.processes().len() <= MAX_CARDS;
+    report.own_warnings.extend(trace.window_warning(window));
+    Ok(report)
+}
+
+fn fields<'t>() -> Vec<Field<Info<'t>>> {
+    let (new, data) = (Field::<Info>::new, Field::<Info>::data);
+    let card = |key, title, unit, value| new(key, title, unit, value).shown(Shown::OnCards);
+    let count = |key, title, value| new(key, title, Unit::Count, value).shown(Shown::IfRoom);
+    vec![
+        new("process", "Process", Unit::Name, |row| row.process.title().into()).shown(Shown::ToPeople),
+        data("pid", Unit::Id, |row| row.process.pid().into()),
+        data("rank", Unit::Id, |row| row.process.rank().into()),
+        data("program", Unit::Text, |row| row.process.program().into()),
+        card("command", "Command", Unit::Text, |row| row.process.property(key::COMMAND).into()),
+        new("host", "Host", Unit::Text, |row| row.process.host().into()).shown(Shown::IfRoom),
+        new("complete", "Complete", Unit::Text, |row| row.process.is_complete().into()),
+        card("ending", "Ending", Unit::Text, |row| {
+            row.process.outcome.map_or("unfinished", Outcome::name).into()
+        }),
+        new("span_ns", "Span", Unit::Duration, |row| span_ns(row.process).into()),
+        new("events", "Events", Unit::Count, |row| {
+            row.counts.iter().map(|&(_, count)| count).sum::<u64>().into()
+        }),
+        new("dropped", "Dropped", Unit::Count, |row| row.process.dropped().into()),
+        card("damaged_segments", "Damaged", Unit::Count, |row| row.process.damaged_segments().into()),
+        count("kernels", "Kernels", |row| row.count(Kernel::TABLE, Domain::Kernels)),
+        count("copies", "Copies", |row| row.count(Transfer::TABLE, Domain::Copies)),
+        count("calls", "Calls", |row| row.count(Call::TABLE, Domain::Hip)),
+        count("ranges", "Ranges", |row| row.count(Range::TABLE, Domain::Markers)),
+        card("marks", "Marks", Unit::Count, |row| row.count(Mark::TABLE, Domain::Markers)),
+        card("allocations", "Allocations", Unit::Count, |row| {
+            row.count(Allocation::TABLE, Domain::Allocations)
+        }),
+        card("scratch", "Scratch", Unit::Count, |row| row.count(Scratch::TABLE, Domain::Scratch)),
+        card("pauses", "Pauses", Unit::Count, |row| row.process.row_count(Pause::TABLE).into()),
+        card("traced", "Traced", Unit::Text, |row| traced(row.process).into()),
+        card("untraced", "Not traced", Unit::Text, |row| untraced(row.process).into()),
+        card("gpus", "GPUs", Unit::Text, |row| gpus(row.process).into()),
+        data("simulated", Unit::Text, |row| row.process.is_simulated().into()),
+        card("sdk_version", "SDK", Unit::Text, |row| row.process.property(key::SDK_VERSION).into()),
+        card("intercept", "Intercept", Unit::Text, |row| row.process.property(key::INTERCEPT).into()),
+        card("libraries", "Libraries", Unit::Text, |row| prefixed(row.process, key::LIBRARY_PREFIX).into()),
+        card("environment", "Environment", Unit::Text, |row| prefixed(row.process, key::ENV_PREFIX).into()),
+        card("roctape_version", "roctape", Unit::Text, |row| {
+            row.process.property(key::ROCTAPE_VERSION).into()
+        }),
+        card("file", "File", Unit::Text, |row| row.process.file.path().to_string_lossy().into()),
+        new("file_bytes", "Size", Unit::Bytes, |row| row.process.file.len_bytes().into())
+            .shown(Shown::IfRoom),
+        data("format_version", Unit::Id, |row| u64::from(row.process.file.version()).into()),
+    ]
+}
+
+impl Info<'_> {
+    /// Unknown, not 0, for a source that was not traced.
+    fn count(&self, table: &Table, domain: Domain) -> Value {
+        let count = self.counts.iter().find(|&&(id, _)| id == table.id).map(|&(_, count)| count);
+        count.filter(|&count| count > 0 || self.process.why_untraced(domain).is_none()).into()
+    }
+}
+
+fn span_ns(process: &Process) -> Option<u64> {
+    let headers = || tables::EVENTS.iter().flat_map(|table| process.file.segments(table)).map(|at| at.header);
+    headers().map(|header| header.max_ns).max()?.checked_sub(headers().map(|header| header.min_ns).min()?)
+}
+
+fn traced(process: &Process) -> Option<String> {
+    let traced = process.sources.iter().filter(|(_, source)| source.state == Some(SourceState::Traced));
+    let names: Vec<_> = traced.map(|(domain, _)| domain.name()).collect();
+    (!process.sources.is_empty()).then(|| names.join(", "))
+}
+
+/// The sources that were asked for in vain, and why.
+fn untraced(process: &Process) -> Vec<(String, String)> {
+    process
+        .sources
+        .keys()
+        .filter_map(|&domain| Some((domain.name().into(), process.why_untraced(domain)?)))
+        .collect()
+}
+
+fn gpus(process: &Process) -> Vec<(String, String)> {
+    let gpus = process.devices.iter().filter(|(_, device)| device.row.kind == Some(DeviceKind::Gpu));
+    gpus.map(|(&id, device)| {
+        let units = device.row.compute_units.map(|units| format!("{units} CUs"));
+        let mut facts: Vec<_> = [device.model(), device.architecture.as_deref(), units.as_deref()]
+            .into_iter()
+            .flatten()
+            .collect();
+        facts.dedup();
+        (process.device_label(Some(id)), facts.join(", "))
+    })
+    .collect()
+}
+
+fn prefixed(process: &Process, prefix: &str) -> Vec<(String, String)> {
+    let properties = process.properties.iter();
+    properties.filter_map(|(key, value)| Some((key.strip_prefix(prefix)?.into(), value.clone()))).collect()
+}

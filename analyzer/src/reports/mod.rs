@@ -1,0 +1,63 @@
+//! The reports. Each reads a [`Trace`] in a [`Window`] and gives a [`Report`] for any format.
+//!
+//! A kernel, copy or call counts whole in the window in which it starts, so that adjacent windows
+//! add up. Ranges and busy time are cut at the window's edges.
+
+mod api;
+mod busy;
+mod calls;
+mod copies;
+mod info;
+mod kernels;
+mod overview;
+mod ranges;
+mod stats;
+mod summary;
+mod tally;
+
+use roctape_collector::format::tables::Domain;
+
+pub use api::api;
+pub use busy::busy;
+pub use calls::calls;
+pub use copies::copies;
+pub use info::info;
+pub use kernels::kernels;
+pub use overview::Overview;
+pub use ranges::ranges;
+pub use summary::summary;
+
+use crate::model::{Trace, Window};
+use crate::table::Report;
+
+/// What a report is about.
+#[derive(Clone, Copy)]
+struct Topic {
+    domain: Domain,
+    /// Its events, in the plural.
+    what: &'static str,
+}
+
+const KERNELS: Topic = Topic { domain: Domain::Kernels, what: "kernels" };
+const CALLS: Topic = Topic { domain: Domain::Hip, what: "HIP calls" };
+const COPIES: Topic = Topic { domain: Domain::Copies, what: "copies" };
+const RANGES: Topic = Topic { domain: Domain::Markers, what: "ranges" };
+
+impl Topic {
+    /// Whether any process can tell that there were none, when it has none.
+    fn is_traced(self, trace: &Trace) -> bool {
+        trace.processes().iter().any(|process| process.why_untraced(self.domain).is_none())
+    }
+
+    /// Makes a report tell "none happened" from "none were recorded".
+    fn explain<'t>(self, mut report: Report<'t>, trace: &Trace, window: Window) -> Report<'t> {
+        report.if_empty = match self.is_traced(trace) {
+            false => format!("No {} were recorded.", self.what),
+            true if window == Window::ALL => format!("No {} in this trace.", self.what),
+            true => format!("No {} in this window.", self.what),
+        };
+        report.own_warnings.extend(trace.untraced_warnings(self.domain, self.what));
+        report.own_warnings.extend(trace.window_warning(window));
+        report
+    }
+}

@@ -1,0 +1,137 @@
+//! Host time by range name, and the GPU time that was launched inside.
+
+mod start_stop;
+
+use std::collections::HashMap;
+
+use roctape_collector::format::tables::{Kernel, Range, RangeKind};
+use roctape_collector::format::{Row, Span};
+
+use super::stats::{self, Group, Stats};
+use super::tally::{Merge, merged};
+use super::{KERNELS, RANGES};
+use crate::model::{Batch, Result, Trace, Window};
+use crate::table::{Field, Report, Shown, Unit};
+use crate::units::counted;
+
+const UNNAMED: &str = "unknown range";
+
+/// Kernels and their time on the GPU.
+#[derive(Clone, Copy, Default)]
+struct Work {
+    kernels: u64,
+    kernel_ns: u128,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Extra {
+    /// Unknown if kernels were not traced.
+    work: Option<Work>,
+    cut: u64,
+    has_start_stop: bool,
+}
+
+impl Work {
+    fn of(duration_ns: i64) -> Self {
+        Self { kernels: 1, kernel_ns: duration_ns.max(0) as u128 }
+    }
+}
+
+impl Merge for Work {
+    fn merge(&mut self, other: Self) {
+        self.kernels += other.kernels;
+        self.kernel_ns += other.kernel_ns;
+    }
+}
+
+impl Merge for Extra {
+    fn merge(&mut self, other: Self) {
+        self.cut += other.cut;
+        self.has_start_stop |= other.has_start_stop;
+    }
+}
+
+pub fn ranges(trace: &Trace, window: Window) -> Result<Report<'_>> {
+    let columns = ["start_ns", "duration_ns", "name", "kind", "cut_start", "cut_end"];
+    let scan = trace.scan(Range::TABLE).columns(&columns).overlapping(window);
+    let mut by_name = merged(scan.fold(HashMap::new, |by_name, batch| add_ranges(by_name, batch, window))?);
+
+    let mut scan = trace.scan(Kernel::TABLE).columns(&["duration_ns", "range", "call"]);
+    if window != Window::ALL {
+        scan = scan.columns(&["start_ns", "launch_ns"]);
+    }
+    let (mut work, unlinked) =
+        merged(scan.fold(Default::default, |totals, batch| add_kernels(totals, batch, window))?);
+    if by_name.values().any(|(_, extra)| extra.has_start_stop) {
+        work.merge(start_stop::work(trace, window, start_stop::PIECES_PER_PASS)?);
+    }
+    let no_work = KERNELS.is_traced(trace).then(Work::default);
+    by_name.values_mut().for_each(|(_, extra)| extra.work = no_work);
+    for (name, work) in work {
+        by_name.entry(name).or_default().1.work = Some(work);
+    }
+
+    let is_any_cut = by_name.values().any(|(_, extra)| extra.cut > 0);
+    let own: Vec<Field<Group<Extra>>> = vec![
+        Field::new("kernels", "Kernels", Unit::Count, |row| row.extra.work.map(|work| work.kernels).into()),
+        Field::new("kernel_ns", "GPU time", Unit::Duration, |row| {
+            row.extra.work.map(|work| work.kernel_ns).into()
+        }),
+        Field::new("cut", "Cut", Unit::Count, |row: &Group<Extra>| row.extra.cut.into())
+            .shown(if is_any_cut { Shown::Always } else { Shown::ToPrograms }),
+    ];
+    let has_ranges = !by_name.is_empty();
+    let mut report = RANGES.report(trace, window, stats::fields("Range", own), stats::groups(by_name, 0));
+    if has_ranges {
+        report.own_warnings.extend(trace.untraced_warnings(KERNELS.domain, KERNELS.what));
+        if unlinked > 0 {
+            let kernels = counted(unlinked, "kernel", "kernels");
+            report
+                .own_warnings
+                .push(format!("ranges may miss {kernels} that could not be linked to a launch"));
+        }
+    }
+    Ok(report)
+}
+
+fn add_ranges(by_name: &mut HashMap<String, (Stats, Extra)>, batch: &Batch, window: Window) {
+    // By text, then one for the ranges without a name.
+    let mut totals = vec![(Stats::default(), Extra::default()); batch.texts.len() + 1];
+    for range in batch.rows::<Range>() {
+        let (stats, extra) = &mut totals[range.name.map_or(batch.texts.len(), |name| name.index())];
+        let inside =
+            window.clip(batch.process.trace_ns(range.start_ns), batch.process.trace_ns(range.end_ns()));
+        let inside_ns = inside.end - inside.start;
+        stats.add(range.duration_ns.min(inside_ns as i64));
+        extra.cut += u64::from(range.cut_start || range.cut_end || inside_ns < range.elapsed_ns());
+        extra.has_start_stop |= range.kind == Some(RangeKind::StartStop);
+    }
+    for (id, total) in batch.texts.ids().map(Some).chain([None]).zip(totals) {
+        if total.0.count > 0 {
+            by_name.entry(batch.texts.get(id).unwrap_or(UNNAMED).into()).or_default().merge(total);
+        }
+    }
+}
+
+/// Credits each kernel to the push/pop ranges around its launch, once for each name.
+fn add_kernels((by_name, unlinked): &mut (HashMap<String, Work>, u64), batch: &Batch, window: Window) {
+    let mut by_path = vec![Work::default(); batch.texts.len()];
+    for kernel in batch.rows::<Kernel>() {
+        if window == Window::ALL
+            || window.contains(batch.process.trace_ns(kernel.launch_ns.unwrap_or(kernel.start_ns)))
+        {
+            match kernel.range {
+                Some(path) => by_path[path.index()].merge(Work::of(kernel.duration_ns)),
+                None => *unlinked += u64::from(kernel.call.is_none()),
+            }
+        }
+    }
+    for (path, work) in batch.texts.ids().zip(by_path).filter(|(_, work)| work.kernels > 0) {
+        let mut names = batch.texts.path(Some(path));
+        names.sort_unstable();
+        names.dedup();
+        for name in names {
+            by_name.entry(name.into()).or_default().merge(work);
+        }
+    }
+}

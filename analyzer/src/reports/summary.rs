@@ -1,0 +1,71 @@
+//! A few lines for the end of a recording. They must not keep the user waiting, so all but the top
+//! kernels come from segment headers, and those are left out of a large trace.
+
+use roctape_collector::format::Row;
+use roctape_collector::format::tables::{Call, Kernel, Range, Transfer};
+
+use super::overview::title;
+use super::{CALLS, COPIES, KERNELS, RANGES, kernels};
+use crate::model::{Trace, Window};
+use crate::names::{printable, shorten_all, width};
+use crate::table::{Result, Unit};
+use crate::units::{bytes, counted, duration};
+
+const MAX_KERNELS_READ: u64 = 1_000_000;
+const MAX_LINES: usize = 6;
+const MAX_TOP_KERNELS: usize = 3;
+const NAME_WIDTH: usize = 44;
+
+/// Three to six lines, each with its line end.
+pub fn summary(trace: &Trace) -> Result<String> {
+    let size: u64 = trace.processes().iter().map(|process| process.file.len_bytes()).sum();
+    let events = counted(trace.event_count(), "event", "events");
+    let mut lines =
+        vec![format!("{}: {events} in {}, {}", title(trace), duration(trace.span_ns()), bytes(size))];
+
+    let topics = [
+        (KERNELS, Kernel::TABLE, "kernel", "kernels"),
+        (COPIES, Transfer::TABLE, "copy", "copies"),
+        (CALLS, Call::TABLE, "call", "calls"),
+        (RANGES, Range::TABLE, "range", "ranges"),
+    ];
+    let counts = topics.into_iter().filter_map(|(topic, table, one, many)| match trace.row_count(table) {
+        0 if topic.domain == RANGES.domain => None,
+        0 if !topic.is_traced(trace) => Some(format!("{many} not recorded")),
+        count => Some(counted(count, one, many)),
+    });
+    lines.push(format!("  {}", counts.collect::<Vec<_>>().join(", ")));
+
+    let top =
+        if trace.row_count(Kernel::TABLE) <= MAX_KERNELS_READ { top_kernels(trace)? } else { Vec::new() };
+    let verdict = verdict(trace);
+    lines.extend(top.into_iter().take(MAX_LINES - lines.len() - verdict.len()));
+    lines.extend(verdict);
+    Ok(lines.iter().map(|line| format!("{}\n", printable(line))).collect())
+}
+
+fn top_kernels(trace: &Trace) -> Result<Vec<String>> {
+    let mut report = kernels(trace, Window::ALL)?;
+    let positions = ["name", "total_ns", "percent", "calls"].map(|key| report.index_of(key));
+    let rows = report.take_grid(&positions.into_iter().flatten().collect::<Vec<_>>(), MAX_TOP_KERNELS)?.rows;
+    let names = shorten_all(&rows.iter().filter_map(|row| row[0].as_text()).collect::<Vec<_>>(), NAME_WIDTH);
+    let room = names.iter().map(|name| width(name)).max().unwrap_or(0);
+    let line = |(name, row): (&String, &crate::table::Row)| {
+        let padding = " ".repeat(room - width(name));
+        let (total, share) = (row[1].for_people(Unit::Duration), row[2].for_people(Unit::Percent));
+        format!("  {name}{padding}  {total:>7}  {share:>6}  ×{}", row[3].for_people(Unit::Count))
+    };
+    Ok(names.iter().zip(&rows).map(line).collect())
+}
+
+/// One or two lines. That a trace is simulated is in its title.
+fn verdict(trace: &Trace) -> Vec<String> {
+    let warnings = trace.problems();
+    let mut lines: Vec<_> = warnings.iter().take(2).map(|warning| format!("  warning: {warning}")).collect();
+    match warnings.len() {
+        0 => lines.push("  complete: no event was dropped".into()),
+        1 | 2 => {}
+        all => lines[1] = format!("  and {} more warnings, which `roctape info` lists", all - 1),
+    }
+    lines
+}

@@ -1,0 +1,8 @@
+//! The trace model and the reports, on traces built row by row.
+
+mod arithmetic;
+mod damage;
+mod fixture;
+mod names;
+mod presentation;
+mod properties;

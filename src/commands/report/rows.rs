@@ -1,0 +1,77 @@
+//! The options of every command that prints rows, and the printing.
+
+use std::env;
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use roctape_analyzer::names::printable;
+use roctape_analyzer::reports::Overview;
+use roctape_analyzer::table::{self, Format, Report, Screen, Sort};
+
+/// For tables that go to a file or a pipe.
+const DEFAULT_WIDTH: usize = 120;
+
+#[derive(clap::Args)]
+pub struct RowArgs {
+    /// JSON and CSV have nanoseconds and full names
+    #[arg(long, default_value = "table", ignore_case = true, value_parser = format_parser())]
+    format: Format,
+    /// Order by a column, such as mean, calls or name:desc; amounts go largest first
+    #[arg(long, value_name = "COLUMN[:asc|:desc]")]
+    sort: Option<Sort>,
+    /// Print only the first N rows
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+fn format_parser() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(["table", "json", "csv", "markdown"]).map(|name| match &*name.to_lowercase() {
+        "json" => Format::Json,
+        "csv" => Format::Csv,
+        "markdown" => Format::Markdown,
+        _ => Format::Table,
+    })
+}
+
+impl RowArgs {
+    pub const DEFAULT: Self = Self { format: Format::Table, sort: None, limit: None };
+
+    pub fn print(&self, mut report: Report) -> anyhow::Result<()> {
+        report.arrange(self.sort.as_ref(), self.limit)?;
+        to_stdout(|screen, out| report.write(self.format, screen, out))?;
+        self.warn_beside_csv(&report.warnings());
+        Ok(())
+    }
+
+    pub fn print_overview(&self, mut overview: Overview) -> anyhow::Result<()> {
+        overview.arrange(self.sort.as_ref(), self.limit)?;
+        let warnings = overview.warnings();
+        to_stdout(|screen, out| overview.write(self.format, screen, out))?;
+        self.warn_beside_csv(&warnings);
+        Ok(())
+    }
+
+    fn warn_beside_csv(&self, warnings: &[String]) {
+        if self.format == Format::Csv {
+            warnings.iter().for_each(|warning| eprintln!("roctape: warning: {}", printable(warning)));
+        }
+    }
+}
+
+fn to_stdout(write: impl FnOnce(Screen, &mut dyn Write) -> table::Result<()>) -> table::Result<()> {
+    let stdout = io::stdout().lock();
+    let is_terminal = stdout.is_terminal();
+    let asked =
+        env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|&columns| columns > 0);
+    let actual = terminal_size::terminal_size_of(&stdout).map(|(width, _)| width.0.into());
+    let is_plain = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+        || env::var_os("TERM").is_some_and(|term| term == "dumb");
+    let screen = Screen {
+        width: asked.or(actual).unwrap_or(DEFAULT_WIDTH),
+        is_terminal,
+        styled: is_terminal && !is_plain,
+    };
+    let mut out = BufWriter::with_capacity(64 << 10, stdout);
+    write(screen, &mut out)?;
+    Ok(out.flush()?)
+}
