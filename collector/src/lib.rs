@@ -5,3 +5,6 @@
 #![doc(hidden)]
 
 pub mod format;
+pub mod live;
+pub mod options;
+pub mod surroundings;

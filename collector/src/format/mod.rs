@@ -21,5 +21,6 @@ pub use texts::{MAX_PATH_DEPTH, TextId, TextList, Texts};
 pub use writer::TraceWriter;
 
 pub(crate) use frame::file_header;
+pub(crate) use schema::MAX_COLUMNS;
 pub(crate) use segment::parse_segments;
 pub(crate) use writer::SegmentEncoder;

@@ -442,6 +442,8 @@ choice! {
         ShortRecord = "short-record",
         /// A signal handler made a traced call while the recorder was writing another.
         Reentered = "reentered",
+        /// The program wrote over a ring. The count is of rings; the events are not known.
+        Overwritten = "overwritten",
     }
 }
 

@@ -1,0 +1,334 @@
+//! Turns records into rows. It keeps what has begun and not ended: each thread's calls and ranges,
+//! start/stop ranges, pauses, and GPU work in flight.
+
+mod launches;
+mod open_state;
+mod pauses;
+
+use hashbrown::HashMap;
+
+use self::launches::InFlight;
+use self::pauses::{OpenRange, Pauses};
+use super::clock::Converter;
+use super::record::{CallArgs, Header, Kind, PREFIX_WORDS, RowTexts, flag};
+use super::ring::Ring;
+use crate::format::tables::{self, Call, Loss, LossCause, Mark, Range, RangeKind};
+use crate::format::{MAX_COLUMNS, MAX_PATH_DEPTH, Row, SegmentEncoder, TextId, Texts};
+
+/// Start/stop ranges that may be open at once, and their names' size. A program can leak them.
+const MAX_PROCESS_RANGES: usize = 1 << 15;
+const MAX_KEPT_TEXT_BYTES: usize = 4 << 20;
+/// Texts pile up to this size, beyond those still in use, before the unused ones are dropped.
+const SPARE_TEXT_BYTES: usize = 256 << 10;
+
+/// A record, where it lies in its ring.
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    pub ring: Ring<'a>,
+    pub position: u64,
+    pub header: Header,
+}
+
+impl Record<'_> {
+    #[inline]
+    fn body(&self, index: usize) -> u64 {
+        self.ring.word(self.position + (PREFIX_WORDS + index) as u64)
+    }
+
+    #[inline]
+    fn body_words(&self) -> usize {
+        self.header.words() as usize - PREFIX_WORDS
+    }
+
+    #[inline]
+    fn args(&self) -> Option<CallArgs> {
+        (self.body_words() == CallArgs::WORDS).then(|| CallArgs::from_words(|index| self.body(index)))
+    }
+
+    /// The text that starts at a word of the body.
+    #[inline]
+    fn text<'b>(&self, at: usize, len_bytes: usize, buffer: &'b mut Vec<u8>) -> &'b [u8] {
+        buffer.clear();
+        for index in at..self.body_words().min(at + len_bytes.div_ceil(8)) {
+            buffer.extend(self.body(index).to_le_bytes());
+        }
+        buffer.truncate(len_bytes);
+        buffer
+    }
+}
+
+/// A record ends something whose beginning, in another ring, has not been seen yet.
+#[derive(Debug)]
+pub struct Early;
+
+#[derive(Debug)]
+struct OpenCall {
+    row: Call,
+    copies: bool,
+    /// A copy has already been given this call's bytes.
+    has_copied: bool,
+}
+
+/// The thread that writes a ring.
+#[derive(Debug, Default)]
+struct Thread {
+    id: Option<u64>,
+    /// Keeps its times in order across the converter's updates.
+    latest_ns: u64,
+    calls: Vec<OpenCall>,
+    ranges: Vec<OpenRange>,
+}
+
+impl Thread {
+    #[inline]
+    fn path(&self) -> Option<TextId> {
+        self.ranges.last().and_then(|range| range.row.name)
+    }
+}
+
+pub struct Assembler {
+    pub encoder: SegmentEncoder,
+    pub next_call_id: u64,
+    texts: Texts,
+    kept_text_bytes: usize,
+    threads: Vec<Thread>,
+    process_ranges: HashMap<u64, OpenRange>,
+    in_flight: InFlight,
+    pauses: Pauses,
+    forgotten: u64,
+    buffer: Vec<u8>,
+}
+
+impl Assembler {
+    pub fn new() -> Self {
+        Self {
+            encoder: SegmentEncoder::new(false),
+            next_call_id: 1,
+            texts: Texts::default(),
+            kept_text_bytes: 0,
+            threads: Vec::new(),
+            process_ranges: HashMap::new(),
+            in_flight: InFlight::default(),
+            pauses: Pauses::default(),
+            forgotten: 0,
+            buffer: Vec::new(),
+        }
+    }
+
+    /// Makes ready for records of the first `count` rings.
+    pub fn expect_rings(&mut self, count: usize) {
+        self.threads.resize_with(count.max(self.threads.len()), Thread::default);
+    }
+
+    pub fn thread_of(&self, ring: usize) -> Option<u64> {
+        self.threads[ring].id
+    }
+
+    pub fn set_thread(&mut self, ring: usize, id: Option<u64>) {
+        self.threads[ring].id = id;
+    }
+
+    /// Roughly the memory that the batch has taken so far.
+    pub fn batch_bytes(&self) -> usize {
+        self.encoder.bytes.len() + self.texts.size_bytes() - self.kept_text_bytes
+    }
+
+    pub fn push(&mut self, row: &impl Row) {
+        self.encoder.push(row, &self.texts);
+    }
+
+    /// Takes in one record. An early one changes nothing, and can be given again.
+    #[inline]
+    pub fn apply(&mut self, ring: usize, record: Record, converter: &Converter) -> Result<(), Early> {
+        let Self { encoder, texts, threads, buffer, pauses, .. } = self;
+        let thread = &mut threads[ring];
+        let header = record.header;
+        let now_ns = converter.ns(record.ring.word(record.position + 1)).max(thread.latest_ns);
+        thread.latest_ns = now_ns;
+        let len_bytes = header.value() as usize;
+        let recording = header.has(flag::RECORDING);
+        let Some(kind) = header.kind() else { return Ok(()) };
+        match kind {
+            Kind::Enter => {
+                let mut row = Call {
+                    start_ns: now_ns,
+                    id: Some(self.next_call_id),
+                    thread: thread.id,
+                    operation: header.value().into(),
+                    depth: thread.calls.len() as u64,
+                    range: thread.path(),
+                    kernels: Some(0),
+                    capturing: header.has(flag::CAPTURING),
+                    ..Call::default()
+                };
+                self.next_call_id += 1;
+                keep_args(&mut row, record.args());
+                thread.calls.push(OpenCall { row, copies: header.has(flag::COPIES), has_copied: false });
+            }
+            Kind::Exit => {
+                if let Some(OpenCall { row, .. }) = thread.calls.last_mut() {
+                    row.duration_ns = now_ns.wrapping_sub(row.start_ns) as i64;
+                    row.result = header.has(flag::HAS_RESULT).then_some(header.value().into());
+                    keep_args(row, record.args());
+                    encoder.push(row, texts);
+                    thread.calls.pop();
+                }
+            }
+            Kind::CallText => {
+                if let Some(OpenCall { row, .. }) = thread.calls.last_mut() {
+                    let cell =
+                        if header.has(flag::ON_EXIT) { &mut row.args_exit } else { &mut row.args_entry };
+                    *cell = texts.text(record.text(0, len_bytes, buffer));
+                }
+            }
+            Kind::Push if thread.ranges.len() < MAX_PATH_DEPTH => {
+                let name = texts.child(thread.path(), record.text(0, len_bytes, buffer));
+                let kind = Some(RangeKind::PushPop);
+                let row = Range { start_ns: now_ns, thread: thread.id, name, kind, ..Range::default() };
+                thread.ranges.push(OpenRange::new(row, recording));
+            }
+            Kind::Push => {}
+            Kind::Pop => {
+                if let Some(row) = thread.ranges.pop().and_then(|open| pauses.close(open, now_ns, recording))
+                {
+                    encoder.push(&row, texts);
+                }
+            }
+            Kind::Mark => {
+                let name = texts.text(record.text(0, len_bytes, buffer));
+                encoder.push(&Mark { time_ns: now_ns, thread: thread.id, name, range: thread.path() }, texts);
+            }
+            Kind::RangeStart => self.start_range(ring, record, now_ns),
+            Kind::RangeStop => {
+                let open = self.process_ranges.remove(&record.body(0)).ok_or(Early)?;
+                if let Some(row) = pauses.close(open, now_ns, recording) {
+                    encoder.push(&row, texts);
+                }
+            }
+            Kind::Row => self.take_row(ring, record, now_ns),
+            Kind::Done => self.finish_launch(record)?,
+            Kind::Switch => {
+                let thread = Some(header.value().into()).filter(|&id| id != 0);
+                pauses.switch(now_ns, thread, recording, |ended| encoder.push(&ended, texts));
+            }
+            Kind::ThreadStart => thread.id = Some(header.value().into()),
+            Kind::ThreadEnd => self.end_thread(ring, now_ns),
+        }
+        Ok(())
+    }
+
+    fn start_range(&mut self, ring: usize, record: Record, start_ns: u64) {
+        if self.process_ranges.len() >= MAX_PROCESS_RANGES || self.kept_text_bytes > MAX_KEPT_TEXT_BYTES {
+            self.forgotten += 1;
+            return;
+        }
+        let row = Range {
+            start_ns,
+            thread: self.threads[ring].id,
+            name: self.texts.text(record.text(1, record.header.value() as usize, &mut self.buffer)),
+            kind: Some(RangeKind::StartStop),
+            id: Some(record.body(0)),
+            ..Range::default()
+        };
+        self.process_ranges.insert(record.body(0), OpenRange::new(row, record.header.has(flag::RECORDING)));
+    }
+
+    fn take_row(&mut self, ring: usize, record: Record, now_ns: u64) {
+        let Some(table) = tables::by_id(record.header.value() as u16) else { return };
+        let mut words: [u64; MAX_COLUMNS] = std::array::from_fn(|index| record.body(index));
+        let words = &mut words[..table.columns.len()];
+
+        let mut texts = [None; RowTexts::MAX + 1];
+        let mut at = words.len();
+        for text in &mut texts[1..] {
+            if at < record.body_words() {
+                let len_bytes = record.body(at) as u32 as usize;
+                *text = self.texts.text(record.text(at + 1, len_bytes, &mut self.buffer));
+                at += 1 + len_bytes.div_ceil(8);
+            }
+        }
+        for position in table.text_positions() {
+            words[position] =
+                crate::format::Cell::to_word(texts.get(words[position] as usize).copied().flatten());
+        }
+
+        if record.header.has(flag::LINKED) {
+            self.take_launch(ring, record.header, table, words, now_ns);
+        } else {
+            self.encoder.push_words(table, words, &self.texts);
+        }
+    }
+
+    /// A thread can end inside a call, by `pthread_exit` or cancellation, and with ranges open.
+    fn end_thread(&mut self, ring: usize, end_ns: u64) {
+        let thread = std::mem::take(&mut self.threads[ring]);
+        for OpenCall { row, .. } in thread.calls {
+            self.push(&Call { duration_ns: end_ns.wrapping_sub(row.start_ns) as i64, ..row });
+        }
+        self.cut_ranges(thread.ranges, end_ns);
+        self.pauses.end_thread(thread.id, end_ns, |ended| self.encoder.push(&ended, &self.texts));
+    }
+
+    fn cut_ranges(&mut self, ranges: impl IntoIterator<Item = OpenRange>, end_ns: u64) {
+        for open in ranges {
+            if let Some(row) = self.pauses.close(open, end_ns, false) {
+                self.push(&row);
+            }
+        }
+    }
+
+    /// Recording is over: makes rows of the ranges and pauses that are still open.
+    pub fn cut_everything(&mut self, end_ns: u64) {
+        let mut ranges: Vec<_> = self.process_ranges.drain().map(|(_, open)| open).collect();
+        ranges.sort_by_key(|open| open.row.id);
+        ranges.extend(self.threads.iter_mut().flat_map(|thread| thread.ranges.drain(..)));
+        self.cut_ranges(ranges, end_ns);
+        for pause in self.pauses.open_until(end_ns) {
+            self.encoder.push(&pause, &self.texts);
+        }
+    }
+
+    /// Encodes the batch's rows, and lets go of what only they needed.
+    pub fn end_batch(&mut self, now_ns: u64) {
+        if self.forgotten > 0 {
+            let count = std::mem::take(&mut self.forgotten);
+            self.push(&Loss { time_ns: now_ns, cause: Some(LossCause::TooManyOpen), count });
+        }
+        self.encoder.flush(&self.texts);
+        let thread_ranges = self.threads.iter_mut().flat_map(|thread| &mut thread.ranges);
+        self.pauses.end_batch(thread_ranges.chain(self.process_ranges.values_mut()));
+        if self.texts.size_bytes() > self.kept_text_bytes + SPARE_TEXT_BYTES {
+            self.drop_unused_texts();
+        }
+    }
+
+    fn drop_unused_texts(&mut self) {
+        let old = std::mem::take(&mut self.texts);
+        let mut moved = HashMap::new();
+        let mut keep = |cell: &mut Option<TextId>| {
+            *cell = *moved.entry(*cell).or_insert_with(|| self.texts.adopt(&old, *cell));
+        };
+        for thread in &mut self.threads {
+            thread.ranges.iter_mut().for_each(|open| keep(&mut open.row.name));
+            for OpenCall { row, .. } in &mut thread.calls {
+                [&mut row.range, &mut row.args_entry, &mut row.args_exit].into_iter().for_each(&mut keep);
+            }
+        }
+        self.process_ranges.values_mut().for_each(|open| keep(&mut open.row.name));
+        self.in_flight.change_paths(keep);
+        self.kept_text_bytes = self.texts.size_bytes();
+    }
+}
+
+#[inline]
+fn keep_args(row: &mut Call, args: Option<CallArgs>) {
+    if let Some(args) = args {
+        row.stream = args.stream.or(row.stream);
+        row.event = args.event.or(row.event);
+        row.bytes = args.bytes.or(row.bytes);
+        row.direction = args.direction.or(row.direction);
+        row.address = args.address.or(row.address);
+        row.source_address = args.source_address.or(row.source_address);
+        row.value = args.value.or(row.value);
+    }
+}

@@ -1,0 +1,33 @@
+//! Recording inside a running program.
+//!
+//! ```text
+//!                ┌──────────────── arena: shared memory ─────────────────┐
+//!   thread ─ Producer ─► ring ─┐                                         │
+//!   thread ─ Producer ─► ring ─┼─► collector thread ─► spool ─► writer thread ─► file
+//!   definitions, pauses ► ring ┘          └─► checkpoint                 │
+//!                └───────────────────────────────────────────────────────┘
+//! ```
+//!
+//! Threads only say what they do, and when. The collector keeps their stacks of calls and ranges,
+//! links GPU work to them and makes rows. Whatever is not in the file yet is in the arena, so
+//! another process can finish the file when this one dies: see [`Rescuer`].
+
+mod arena;
+mod assembler;
+mod checkpoint;
+mod clock;
+mod drain;
+mod handover;
+mod output;
+mod producer;
+mod record;
+mod rescue;
+mod ring;
+mod session;
+mod spool;
+
+pub use clock::now_ns;
+pub use producer::{CallStart, KeptErrno, OpenCall, Producer};
+pub use record::{CallArgs, RowTexts, operation_id};
+pub use rescue::{Rescued, Rescuer};
+pub use session::{Session, SessionConfig};

@@ -1,0 +1,250 @@
+//! One process's recording: its arena, the collector thread and the writer thread.
+//!
+//! Nothing here waits for those threads to start, since a session can begin under the dynamic
+//! loader's lock, and every other wait has a limit.
+
+use std::convert::Infallible;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select, unbounded};
+use parking_lot::Mutex;
+
+use super::arena::Arena;
+use super::checkpoint::Checkpoint;
+use super::clock::Clock;
+use super::drain::Drain;
+use super::handover;
+use super::output::Output;
+use super::producer::Producer;
+use super::record::RowTexts;
+use super::spool::Spool;
+use crate::format::Row;
+use crate::format::tables::{LossCause, Outcome};
+
+/// How long an event that has ended can wait for its batch.
+const BATCH_PERIOD: Duration = Duration::from_millis(100);
+/// How often a write that failed is tried again: a full disk may get room.
+const RETRY_PERIOD: Duration = Duration::from_millis(500);
+/// The longest that a flush or the end of recording waits for the disk.
+const MAX_FLUSH_WAIT: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug)]
+pub struct SessionConfig {
+    /// The file's absolute path, without its extension.
+    pub stem: PathBuf,
+    /// The name of a [`super::Rescuer`].
+    pub rescuer: Option<String>,
+}
+
+/// Each is answered with whether everything reached the file.
+enum Command {
+    Flush(Sender<bool>),
+    Finish(Outcome, Sender<bool>),
+}
+
+/// What the program's threads share with the collector.
+pub(super) struct Link {
+    pub arena: Arena,
+    wake: Sender<()>,
+    write_is_failing: AtomicBool,
+}
+
+impl Link {
+    pub fn wake_collector(&self) {
+        let _ = self.wake.try_send(());
+    }
+}
+
+pub struct Session {
+    link: &'static Link,
+    commands: Sender<Command>,
+    /// For rows that belong to no thread.
+    shared: Mutex<Producer>,
+}
+
+impl Session {
+    /// The arena is never freed: threads may record until the moment that the process ends.
+    pub fn start(config: SessionConfig) -> io::Result<Self> {
+        let (arena, arena_file) = Arena::create(Clock::best())?;
+        Drain::prepare(&arena);
+        let (wake, woken) = bounded(1);
+        let link: &'static Link = Box::leak(Box::new(Link { arena, wake, write_is_failing: false.into() }));
+        let shared = Producer::claim(link, 0).ok_or(io::ErrorKind::OutOfMemory)?;
+        let connection = config.rescuer.zip(arena_file).and_then(|(name, file)| {
+            let offered = handover::offer(&name, &file, &config.stem);
+            offered.inspect_err(|error| tracing::debug!("no rescuer: {error}")).ok()
+        });
+
+        let (commands, commanded) = unbounded();
+        let (spooled, to_write) = bounded(1);
+        let (wrote, written) = bounded(1);
+        let output = Output::new(&link.arena, &config.stem);
+        spawn("roctape-writer", move || write_until_hangup(link, output, &to_write, &wrote))?;
+        let collector = Collector { link, woken, commanded, spooled, written };
+        spawn("roctape", move || collector.run(connection))?;
+        Ok(Self { link, commands, shared: Mutex::new(shared) })
+    }
+
+    /// A ring for the calling thread, unless none is to be had.
+    pub fn producer(&self, thread: u32) -> Option<Producer> {
+        Producer::claim(self.link, thread)
+    }
+
+    /// Records a row before any event that a thread records after this returns.
+    pub fn define<'a, R: Row>(&self, build: impl FnOnce(&mut RowTexts<'a>) -> R) {
+        self.shared.lock().row(build);
+    }
+
+    /// Notes that recording was paused or resumed, for one thread or for all.
+    pub fn switch(&self, thread: Option<u32>, recording: bool) {
+        self.shared.lock().switch(thread, recording);
+    }
+
+    pub fn count_loss(&self, cause: LossCause) {
+        self.link.arena.count_loss(cause);
+    }
+
+    /// Waits until all that has ended is in the file. Returns false if the disk is failing or too slow.
+    pub fn flush(&self) -> bool {
+        self.command(Command::Flush)
+    }
+
+    /// Ends the file, as [`Self::flush`] does. Later records are dropped.
+    pub fn finish(&self, outcome: Outcome) -> bool {
+        self.command(|reply| Command::Finish(outcome, reply))
+    }
+
+    fn command(&self, command: impl FnOnce(Sender<bool>) -> Command) -> bool {
+        let (reply, replied) = bounded(1);
+        let _ = self.commands.send(command(reply));
+        let deadline = Instant::now() + MAX_FLUSH_WAIT;
+        loop {
+            match replied.recv_timeout(Duration::from_millis(20)) {
+                Ok(is_written) => return is_written,
+                Err(RecvTimeoutError::Timeout)
+                    if Instant::now() < deadline && !self.link.write_is_failing.load(Ordering::Relaxed) => {}
+                Err(_) => return false,
+            }
+        }
+    }
+
+    /// For a forked child, which has none of the session's threads and must not use it again.
+    pub fn disown(&self) {
+        self.link.arena.disown();
+    }
+}
+
+struct Collector {
+    link: &'static Link,
+    woken: Receiver<()>,
+    commanded: Receiver<Command>,
+    spooled: Sender<()>,
+    written: Receiver<()>,
+}
+
+impl Collector {
+    fn run(self, connection: Option<OwnedFd>) {
+        let arena = &self.link.arena;
+        arena.own();
+        connection.into_iter().for_each(handover::hang_up);
+        let reply = catch_unwind(AssertUnwindSafe(|| self.collect()));
+        arena.header().stalled.store(true, Ordering::Relaxed);
+        self.wait_for_writer();
+        // After a panic the file stays unfinished; a rescuer would only meet the same record again.
+        arena.header().closed.store(true, Ordering::Release);
+        if let Ok(Some(reply)) = reply {
+            let _ = reply.send(true);
+        }
+    }
+
+    /// Returns when the file's last bytes are in the spool, with whom to tell once they are written.
+    fn collect(&self) -> Option<Sender<bool>> {
+        let mut drain = Drain::resume(&self.link.arena, &Checkpoint::load(&self.link.arena));
+        let spool = |bytes: &[u8]| self.spool(bytes);
+        // The first batch comes at once, so that the file exists from the start.
+        let mut timeout = Duration::ZERO;
+        loop {
+            let command = select! {
+                recv(self.commanded) -> command => Some(command.ok()?),
+                recv(self.woken) -> _ => None,
+                default(timeout) => None,
+            };
+            match command {
+                None => {
+                    let Ok(is_at_heads) = drain.batch(spool);
+                    timeout = if is_at_heads { BATCH_PERIOD } else { Duration::ZERO };
+                }
+                Some(Command::Flush(reply)) => {
+                    let Ok(()) = drain.catch_up(spool);
+                    self.wait_for_writer();
+                    let _ = reply.send(true);
+                }
+                Some(Command::Finish(outcome, reply)) => {
+                    let Ok(()) = drain.finish(outcome, spool);
+                    return Some(reply);
+                }
+            }
+        }
+    }
+
+    fn spool(&self, mut bytes: &[u8]) -> Result<(), Infallible> {
+        let stalled = &self.link.arena.header().stalled;
+        while !bytes.is_empty() {
+            let rest = Spool(&self.link.arena).append(bytes);
+            let _ = self.spooled.try_send(());
+            let is_full = rest.len() == bytes.len();
+            stalled.store(is_full, Ordering::Relaxed);
+            if is_full {
+                self.wait_for_progress();
+            }
+            bytes = rest;
+        }
+        Ok(())
+    }
+
+    fn wait_for_writer(&self) {
+        let header = self.link.arena.header();
+        while header.written.load(Ordering::Acquire) < header.spooled.load(Ordering::Relaxed) {
+            self.wait_for_progress();
+        }
+    }
+
+    fn wait_for_progress(&self) {
+        if self.written.recv_timeout(BATCH_PERIOD) == Err(RecvTimeoutError::Disconnected) {
+            std::thread::sleep(BATCH_PERIOD);
+        }
+    }
+}
+
+fn write_until_hangup(link: &Link, mut output: Output, to_write: &Receiver<()>, wrote: &Sender<()>) {
+    while to_write.recv().is_ok() {
+        while let Err(error) = output.write_spooled() {
+            tracing::warn!(
+                "cannot write {}: {error}. The program runs on, and its trace will lack what does not fit in memory",
+                output.path().display()
+            );
+            link.write_is_failing.store(true, Ordering::Relaxed);
+            std::thread::sleep(RETRY_PERIOD);
+        }
+        link.write_is_failing.store(false, Ordering::Relaxed);
+        let _ = wrote.try_send(());
+    }
+}
+
+/// Starts a thread that none of the program's signals can be delivered to.
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    // SAFETY: both sets are written before they are read, and the caller's mask is put back.
+    unsafe {
+        let (mut all, mut callers) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut callers);
+        let spawned = std::thread::Builder::new().name(name.into()).spawn(work);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &callers, std::ptr::null_mut());
+        spawned.map(drop)
+    }
+}

@@ -1,0 +1,201 @@
+//! The recording options. Each is declared once here, and is a flag of `roctape record`, a
+//! `ROCTAPE_*` variable and a key of a configuration file. The command hands them to the library
+//! as variables.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use crate::format::tables::Domain;
+
+/// Variables with which `roctape record` tells the library what it has set up. They are no options.
+pub mod handoff {
+    /// The name of its rescuer.
+    pub const RESCUER: &str = "ROCTAPE_INTERNAL_RESCUER";
+    /// An SDK for processes whose own ROCm has none.
+    pub const FALLBACK_SDK: &str = "ROCTAPE_INTERNAL_FALLBACK_SDK";
+    /// What the names of its processes' files start with.
+    pub const FILE_PREFIX: &str = "ROCTAPE_INTERNAL_FILE_PREFIX";
+}
+
+/// How HIP and roctx calls are intercepted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Intercept {
+    #[default]
+    Table,
+    Callback,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub output: Option<PathBuf>,
+    pub force: bool,
+    added: Vec<Domain>,
+    removed: Vec<Domain>,
+    pub args: bool,
+    pub start_paused: bool,
+    pub intercept: Intercept,
+    pub sdk: Option<PathBuf>,
+    pub no_roctx_preload: bool,
+    pub quiet: bool,
+}
+
+pub struct Spec {
+    /// The flag without its dashes, and the key in a file.
+    pub name: &'static str,
+    pub short: Option<char>,
+    /// What its value is called; none for a switch.
+    pub value_name: Option<&'static str>,
+    /// Whether it takes several values, which commas separate.
+    pub is_list: bool,
+    pub help: &'static str,
+    apply: fn(&mut Options, &OsStr) -> Result<(), String>,
+}
+
+const SWITCH: Spec =
+    Spec { name: "", short: None, value_name: None, is_list: false, help: "", apply: |_, _| Ok(()) };
+
+pub const SPECS: &[Spec] = &[
+    Spec {
+        name: "output",
+        short: Some('o'),
+        value_name: Some("DIR"),
+        help: "The trace's folder. %h is the host, %p the process id, %r the rank, %j the job id \
+               [default: roctape-PROGRAM, numbered if that holds a trace]",
+        apply: |options, value| set(&mut options.output, Ok(Some(value.into()))),
+        ..SWITCH
+    },
+    Spec {
+        name: "force",
+        help: "Replace a trace that the folder already holds",
+        apply: |options, value| set(&mut options.force, switch(value)),
+        ..SWITCH
+    },
+    Spec {
+        name: "trace",
+        value_name: Some("DOMAINS"),
+        is_list: true,
+        help: "Also trace these: hip-compiler, hsa-core, hsa-amd, hsa-image, hsa-finalizer, or hsa for all four",
+        apply: |options, value| set(&mut options.added, domains(value)),
+        ..SWITCH
+    },
+    Spec {
+        name: "no-trace",
+        value_name: Some("DOMAINS"),
+        is_list: true,
+        help: "Leave out some of what is traced by default: hip, markers, kernels, copies, allocations, scratch",
+        apply: |options, value| set(&mut options.removed, domains(value)),
+        ..SWITCH
+    },
+    Spec {
+        name: "args",
+        help: "Record every call's arguments as text, for `report calls`. This costs microseconds per call",
+        apply: |options, value| set(&mut options.args, switch(value)),
+        ..SWITCH
+    },
+    Spec {
+        name: "start-paused",
+        help: "Record nothing until the program calls roctxProfilerResume, hipProfilerStart or roctape_start",
+        apply: |options, value| set(&mut options.start_paused, switch(value)),
+        ..SWITCH
+    },
+    Spec {
+        name: "intercept",
+        value_name: Some("HOW"),
+        help: "How to time HIP and roctx calls: table, or callback for the SDK's slower service [default: table]",
+        apply: |options, value| {
+            let intercept = match value.to_str() {
+                Some("table") => Ok(Intercept::Table),
+                Some("callback") => Ok(Intercept::Callback),
+                _ => Err(format!("{value:?} is neither table nor callback")),
+            };
+            set(&mut options.intercept, intercept)
+        },
+        ..SWITCH
+    },
+    Spec {
+        name: "sdk",
+        value_name: Some("FILE"),
+        help: "The librocprofiler-sdk.so to use [default: that of the program's own ROCm]",
+        apply: |options, value| {
+            let path = std::fs::canonicalize(value).map_err(|error| format!("{value:?}: {error}"))?;
+            let file = if path.is_file() { Ok(Some(path)) } else { Err(format!("{value:?} is not a file")) };
+            set(&mut options.sdk, file)
+        },
+        ..SWITCH
+    },
+    Spec {
+        name: "no-roctx-preload",
+        help: "Do not preload the SDK's roctx library. Ranges made through the old libroctx64 are then missed",
+        apply: |options, value| set(&mut options.no_roctx_preload, switch(value)),
+        ..SWITCH
+    },
+    Spec {
+        name: "quiet",
+        short: Some('q'),
+        help: "Print no summary after the program ends",
+        apply: |options, value| set(&mut options.quiet, switch(value)),
+        ..SWITCH
+    },
+];
+
+impl Spec {
+    pub fn variable(&self) -> String {
+        format!("ROCTAPE_{}", self.name.to_ascii_uppercase().replace('-', "_"))
+    }
+
+    /// The error names the value and what is wrong with it, but not the option.
+    pub fn apply(&self, options: &mut Options, value: &OsStr) -> Result<(), String> {
+        (self.apply)(options, value)
+    }
+}
+
+impl Options {
+    /// The options that variables set, and a message for each variable that had to be ignored.
+    pub fn from_variables() -> (Self, Vec<String>) {
+        let mut options = Self::default();
+        let mut errors = Vec::new();
+        for spec in SPECS {
+            let variable = spec.variable();
+            if let Some(value) = std::env::var_os(&variable).filter(|value| !value.is_empty()) {
+                errors.extend(
+                    spec.apply(&mut options, &value).err().map(|cause| format!("{variable}: {cause}")),
+                );
+            }
+        }
+        (options, errors)
+    }
+
+    pub fn traces(&self, domain: Domain) -> bool {
+        use Domain::*;
+        let by_default = matches!(domain, Hip | Markers | Kernels | Copies | Allocations | Scratch);
+        (by_default || self.added.contains(&domain)) && !self.removed.contains(&domain)
+    }
+}
+
+fn set<T>(field: &mut T, value: Result<T, String>) -> Result<(), String> {
+    value.map(|value| *field = value)
+}
+
+fn switch(value: &OsStr) -> Result<bool, String> {
+    match value.to_string_lossy().trim().to_ascii_lowercase().as_str() {
+        "1" | "true" | "yes" | "on" => Ok(true),
+        "0" | "false" | "no" | "off" => Ok(false),
+        _ => Err(format!("{value:?} is neither true nor false")),
+    }
+}
+
+fn domains(value: &OsStr) -> Result<Vec<Domain>, String> {
+    let mut domains = Vec::new();
+    for word in value.to_string_lossy().split([',', ' ']).filter(|word| !word.is_empty()) {
+        let name = word.to_ascii_lowercase().replace('_', "-");
+        let is_meant =
+            |domain: &&Domain| domain.name() == name || (name == "hsa" && domain.name().starts_with("hsa-"));
+        let before = domains.len();
+        domains.extend(Domain::ALL.iter().filter(is_meant));
+        if domains.len() == before {
+            let known: Vec<_> = Domain::ALL.iter().map(|domain| domain.name()).collect();
+            return Err(format!("{word:?} is not a domain; there are {} and hsa", known.join(", ")));
+        }
+    }
+    Ok(domains)
+}
