@@ -1,0 +1,173 @@
+// The part of rocprofiler-sdk's ABI that roctape uses, for SDK 0.4 to 1.x on 64-bit Linux.
+// A struct that starts with `size` grows at its end, and is declared only as far as we read it.
+#include <stddef.h>
+#include <stdint.h>
+
+typedef uint32_t Status;
+
+enum {
+    PHASE_NONE = 0,
+    PHASE_ENTER = 1,  // For code objects: load.
+    PHASE_EXIT = 2,   // For code objects: unload.
+
+    DISPATCH_ENQUEUE = 1,
+    DISPATCH_COMPLETE = 2,
+
+    CODE_OBJECT_LOAD = 1,
+    CODE_OBJECT_KERNEL_SYMBOL = 2,
+
+    COPY_HOST_TO_HOST = 1,
+    COPY_HOST_TO_DEVICE = 2,
+    COPY_DEVICE_TO_HOST = 3,
+    COPY_DEVICE_TO_DEVICE = 4,
+
+    MEMORY_ALLOCATE = 1,
+    MEMORY_VMEM_ALLOCATE = 2,
+    MEMORY_FREE = 3,
+    MEMORY_VMEM_FREE = 4,
+
+    SCRATCH_ALLOCATE = 1,
+    SCRATCH_FREE = 2,
+    SCRATCH_RECLAIM = 3,
+
+    // Operations of the marker core API, which are also the slots of its table.
+    MARKER_MARK = 0,
+    MARKER_PUSH = 1,
+    MARKER_POP = 2,
+    MARKER_START = 3,
+    MARKER_STOP = 4,
+
+    MARKER_PAUSE = 0,
+    MARKER_RESUME = 1,
+
+    MARKER_NAME_THREAD = 0,
+    MARKER_NAME_HIP_DEVICE = 2,
+    MARKER_NAME_HIP_STREAM = 3,
+
+    TABLE_HSA = 1,
+    TABLE_HIP_RUNTIME = 2,
+    TABLE_HIP_COMPILER = 4,
+    TABLE_MARKER_CORE = 8,
+
+    AGENT_CPU = 1,
+    AGENT_GPU = 2,
+    AGENT_INFO_VERSION_0 = 1,
+
+    // An API payload ends with the union of return values, after a union of arguments that grows.
+    HIP_RETURN_BYTES = 24,
+    HSA_RETURN_BYTES = 8,
+};
+
+typedef struct {
+    const char *name;
+    uint32_t handle;
+} ClientId0;
+
+typedef struct {
+    size_t size;
+    const char *name;
+    uint32_t handle;
+} ClientId1;
+
+typedef struct {
+    size_t size;
+    int (*initialize)(void *client_finalize, void *tool_data);
+    void (*finalize)(void *tool_data);
+    void *tool_data;
+} ConfigureResult;
+
+// Callbacks get their record by value, so each layout needs an entry point of its own.
+typedef struct {
+    uint64_t context, thread, correlation[2];
+    uint32_t kind, operation, phase;
+    const void *payload;
+} CallbackRecord0;
+
+typedef struct {
+    uint64_t context, thread, correlation[3];
+    uint32_t kind, operation, phase;
+    const void *payload;
+} CallbackRecord1;
+
+typedef struct {
+    uint64_t size, start_ns, end_ns;
+    uint64_t info_size, agent, queue, kernel_id, dispatch_id;
+    uint32_t private_segment_bytes, group_segment_bytes, workgroup[3], grid[3];
+} DispatchData;
+
+typedef struct {
+    uint64_t size, start_ns, end_ns, destination_agent, source_agent, bytes;
+} CopyData;
+
+typedef struct {
+    uint64_t size, start_ns, end_ns, agent, address, bytes;
+} AllocationData;
+
+typedef struct {
+    uint64_t size, agent, queue;
+    uint32_t flags, args_kind;
+    uint64_t dispatch_id, bytes;  // bytes: only when an allocation ends.
+} ScratchData;
+
+typedef struct {
+    uint64_t size, code_object_id, agent, hsa_agent;
+    const char *uri;
+    uint64_t load_address, load_bytes;
+} CodeObjectData;
+
+typedef struct {
+    uint64_t size, kernel_id, code_object_id;
+    const char *name;
+    uint64_t kernel_object;
+    uint32_t kernarg_bytes, kernarg_alignment, group_segment_bytes, private_segment_bytes;
+    uint32_t sgprs, vgprs, agprs;
+} KernelSymbolData;
+
+typedef struct {
+    uint64_t size, args[2], result;
+} MarkerData;
+
+typedef struct {
+    uint64_t size, handle;
+    uint32_t kind, unread_0[7];
+    uint32_t waves_per_simd, lds_kib, unread_1[2], wave_size, unread_2, compute_units, unread_3[4];
+    uint32_t simds_per_unit, unread_4[3], pci_location, pci_domain, unread_5[5];
+    uint32_t cpu_clock_mhz, gpu_clock_mhz;
+    uint64_t unread_6[13];
+    const char *name, *vendor_name, *product_name, *model_name;
+    uint32_t node_id, logical_node_id, index_in_kind, unread_7;
+} Agent;
+
+typedef int (*OperationCallback)(uint32_t kind, uint32_t operation, void *data);
+typedef int (*ArgumentCallback)(uint32_t kind, uint32_t operation, uint32_t position,
+                                const void *address, int32_t indirections, const char *type_name,
+                                const char *name, const char *value, int32_t dereferences,
+                                void *data);
+typedef Status (*AgentsCallback)(uint32_t version, const Agent **agents, size_t count, void *data);
+typedef void (*TableCallback)(uint32_t table, uint64_t library_version, uint64_t instance,
+                              void **tables, uint64_t count, void *data);
+
+// Each member is the function of that name with the prefix `rocprofiler_`.
+typedef struct {
+    Status (*create_context)(uint64_t *context);
+    Status (*start_context)(uint64_t context);
+    Status (*stop_context)(uint64_t context);
+    Status (*configure_callback_tracing_service)(uint64_t context, uint32_t kind,
+                                                 const uint32_t *operations, size_t count,
+                                                 const void *callback, void *data);
+    Status (*at_intercept_table_registration)(TableCallback callback, int tables, void *data);
+    Status (*query_callback_tracing_kind_name)(uint32_t kind, const char **name, uint64_t *len);
+    Status (*iterate_callback_tracing_kind_operations)(uint32_t kind, OperationCallback callback,
+                                                       void *data);
+    Status (*query_callback_tracing_kind_operation_name)(uint32_t kind, uint32_t operation,
+                                                         const char **name, uint64_t *len);
+    Status (*query_available_agents)(uint32_t version, AgentsCallback callback, size_t agent_size,
+                                     void *data);
+    const char *(*get_status_name)(Status status);
+} Functions;
+
+// rocprofiler_iterate_callback_tracing_kind_operation_args, in both layouts.
+typedef Status (*IterateArguments0)(CallbackRecord0 record, ArgumentCallback callback,
+                                    int32_t max_dereferences, void *data);
+typedef Status (*IterateArguments1)(CallbackRecord1 record, ArgumentCallback callback,
+                                    int32_t max_dereferences, void *data);

@@ -1,0 +1,18 @@
+//! The part of rocprofiler-sdk's ABI that roctape uses. Nothing links the SDK: its functions are
+//! looked up in the copy that called the tool, and one build serves SDK 0.4 to 1.x.
+#![doc(hidden)]
+
+#[allow(warnings, clippy::all, clippy::undocumented_unsafe_blocks)]
+#[rustfmt::skip]
+mod generated;
+mod loaded;
+mod record;
+mod sdk;
+
+pub mod abi {
+    pub use crate::generated::*;
+}
+
+pub use loaded::{Library, loaded_libraries};
+pub use record::{Handler, Payload, Record};
+pub use sdk::{Context, Error, Kind, Sdk, Version};

@@ -1,0 +1,93 @@
+//! Code objects and their kernels. A library loads kernels by the ten thousand and runs a few, so a
+//! symbol goes into the trace only at its first launch.
+
+use std::collections::BTreeMap;
+
+use rocprof_sys::{Record, abi};
+use roctape_collector::format::tables::{CodeObject, Symbol};
+
+use super::gpu::device_of;
+use super::payload;
+use crate::recorder;
+use crate::table::markers::text;
+
+/// HIP copies with kernels of its own where no DMA engine suits.
+const BLIT_COPY_PREFIX: &[u8] = b"__amd_rocclr_copy";
+
+struct Known {
+    name: Box<[u8]>,
+    code_object: u64,
+    registers: [u32; 3],
+    lds_bytes: u32,
+    scratch_bytes: u32,
+    is_announced: bool,
+}
+
+/// The loaded kernels, by the SDK's id.
+pub struct Symbols(BTreeMap<u64, Known>);
+
+impl Symbols {
+    pub const fn new() -> Self {
+        Self(BTreeMap::new())
+    }
+
+    /// Defines the symbol in the trace if this is its first launch. Returns whether it is a blit copy.
+    pub fn launch(&mut self, id: u64) -> bool {
+        let Some(known) = self.0.get_mut(&id) else { return false };
+        if let Some(session) = recorder::running_session().filter(|_| !known.is_announced) {
+            known.is_announced = true;
+            let [sgprs, vgprs, agprs] = known.registers.map(|count| Some(count.into()));
+            // Every kernel has scalar registers, so none means that the SDK's record did not say.
+            let if_reported = |value: Option<u64>| value.filter(|_| sgprs != Some(0) || vgprs != Some(0));
+            session.define(|texts| Symbol {
+                id,
+                code_object: Some(known.code_object),
+                name: texts.add(&known.name),
+                sgprs: if_reported(sgprs),
+                vgprs: if_reported(vgprs),
+                agprs: if_reported(agprs),
+                lds_bytes: Some(known.lds_bytes.into()),
+                scratch_bytes: Some(known.scratch_bytes.into()),
+            });
+        }
+        known.name.starts_with(BLIT_COPY_PREFIX)
+    }
+
+    pub fn forget_announcements(&mut self) {
+        self.0.values_mut().for_each(|known| known.is_announced = false);
+    }
+}
+
+pub fn on_code_object(record: &Record, _: &mut u64) {
+    let is_loading = record.phase == abi::PHASE_ENTER;
+    if record.operation == abi::CODE_OBJECT_LOAD && is_loading {
+        let Some((session, data)) = recorder::session().zip(payload::<abi::CodeObjectData>(record)) else {
+            return;
+        };
+        session.define(|texts| CodeObject {
+            id: data.code_object_id,
+            device: device_of(data.agent),
+            // SAFETY: the SDK's strings last for the callback.
+            uri: texts.add(unsafe { text(data.uri) }),
+            load_address: Some(data.load_address).filter(|&address| address != 0),
+            load_bytes: Some(data.load_bytes).filter(|&bytes| bytes != 0),
+        });
+    } else if record.operation == abi::CODE_OBJECT_KERNEL_SYMBOL {
+        let Some(data) = payload::<abi::KernelSymbolData>(record) else { return };
+        let symbols = &mut recorder::registry().symbols.0;
+        if !is_loading {
+            symbols.remove(&data.kernel_id);
+            return;
+        }
+        let known = Known {
+            // SAFETY: the SDK's strings last for the callback.
+            name: unsafe { text(data.name) }.into(),
+            code_object: data.code_object_id,
+            registers: [data.sgprs, data.vgprs, data.agprs],
+            lds_bytes: data.group_segment_bytes,
+            scratch_bytes: data.private_segment_bytes,
+            is_announced: false,
+        };
+        symbols.insert(data.kernel_id, known);
+    }
+}

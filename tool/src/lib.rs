@@ -1,0 +1,105 @@
+//! `libroctape.so`: a rocprofiler-sdk tool library that records the program it is loaded into.
+//!
+//! This file is everything that the library exports. It is a guest: it prints nothing but warnings,
+//! installs no signal handler, and a fault of its own ends the recording and not the program.
+
+mod callbacks;
+mod calls;
+mod control;
+mod fault;
+mod loader;
+mod log;
+mod process;
+mod recorder;
+mod runtimes;
+mod setup;
+mod signatures;
+mod table;
+mod thread;
+
+use std::ffi::{c_char, c_int, c_void};
+
+use rocprof_sys::{Version, abi};
+use roctape_collector::format::tables::Outcome;
+
+use crate::fault::guarded;
+
+/// The SDK's entry point into a tool. Returning null steps aside.
+///
+/// # Safety
+/// Only rocprofiler-sdk calls it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rocprofiler_configure(
+    version: u32,
+    version_text: *const c_char,
+    _priority: u32,
+    client: *mut c_void,
+) -> *const abi::ConfigureResult {
+    // SAFETY: the SDK passes its own version and client id.
+    let result = guarded(|| unsafe { setup::configure(Version(version), version_text, client) });
+    result.flatten().map_or(std::ptr::null(), std::ptr::from_ref)
+}
+
+/// The SDK's own entry point, which rocprofiler-register finds here first when we are preloaded.
+/// See [`loader`].
+///
+/// # Safety
+/// Only rocprofiler-register and the SDK call it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn rocprofiler_set_api_table(
+    name: *const c_char,
+    library_version: u64,
+    instance: u64,
+    tables: *mut *mut c_void,
+    count: u64,
+) -> c_int {
+    match guarded(loader::sdk_entry_point).flatten() {
+        // SAFETY: the arguments are passed on untouched.
+        Some(set_api_table) => unsafe { set_api_table(name, library_version, instance, tables, count) },
+        None => 0,
+    }
+}
+
+// The functions behind include/roctape.h, and its status codes.
+const OK: c_int = 0;
+const NOT_RECORDING: c_int = -1;
+const NOT_WRITTEN: c_int = -2;
+
+fn status(action: impl FnOnce() -> bool) -> c_int {
+    let is_written = guarded(|| (!control::is_over()).then(action)).flatten();
+    is_written.map_or(NOT_RECORDING, |is_written| if is_written { OK } else { NOT_WRITTEN })
+}
+
+fn switch(recording: bool) -> c_int {
+    status(|| {
+        control::switch(None, recording);
+        true
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn roctape_v1_start() -> c_int {
+    switch(true)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn roctape_v1_stop() -> c_int {
+    switch(false)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn roctape_v1_flush() -> c_int {
+    status(|| {
+        callbacks::gpu::wait_for_launched_work();
+        recorder::running_session().is_none_or(|session| session.flush())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn roctape_v1_shutdown() -> c_int {
+    status(|| {
+        control::switch(None, false);
+        callbacks::gpu::wait_for_launched_work();
+        recorder::finish(Outcome::Finished)
+    })
+}

@@ -1,0 +1,115 @@
+//! What the trace says about its process, and where its file goes.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rocprof_sys::loaded_libraries;
+use roctape_collector::format::tables::key;
+use roctape_collector::live::SessionConfig;
+use roctape_collector::options::handoff;
+use roctape_collector::surroundings::{
+    self, JOB_VARIABLES, RANK_VARIABLES, WORLD_SIZE_VARIABLES, is_library, library,
+};
+
+/// The only variables that a trace holds, with those of ranks and jobs: the environment has secrets.
+const ROCM_VARIABLES: &[&str] = &[
+    "LOCAL_RANK",
+    "HIP_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
+    "CUDA_VISIBLE_DEVICES",
+    "HIP_LAUNCH_BLOCKING",
+    "AMD_SERIALIZE_KERNEL",
+    "AMD_SERIALIZE_COPY",
+    "AMD_DIRECT_DISPATCH",
+    "GPU_MAX_HW_QUEUES",
+    "HSA_ENABLE_SDMA",
+    "HSA_OVERRIDE_GFX_VERSION",
+    "HSA_XNACK",
+];
+const MAX_COMMAND_BYTES: usize = 4096;
+
+/// `folder` is absolute and may have placeholders, which a forked child fills in with its own values.
+pub fn session_config(folder: &Path) -> SessionConfig {
+    let pid = std::process::id();
+    let prefix = std::env::var(handoff::FILE_PREFIX).unwrap_or_default();
+    SessionConfig {
+        stem: surroundings::expand_placeholders(folder, pid)
+            .join(format!("{prefix}{}-{pid}", surroundings::host())),
+        rescuer: std::env::var(handoff::RESCUER).ok(),
+    }
+}
+
+/// Made absolute now, since the program may change its directory.
+pub fn output_folder(output: Option<&Path>) -> PathBuf {
+    let default = || {
+        let mut name = std::ffi::OsString::from("roctape-");
+        name.push(std::env::current_exe().unwrap_or_default().file_name().unwrap_or_default());
+        surroundings::escape_placeholders(name.as_ref())
+    };
+    let directory = surroundings::escape_placeholders(&std::env::current_dir().unwrap_or_default());
+    directory.join(output.map_or_else(default, Path::to_path_buf))
+}
+
+/// Read when recording begins: a forked worker sets its rank after the fork.
+pub fn properties() -> Vec<(String, Vec<u8>)> {
+    let arguments = std::fs::read("/proc/self/cmdline").unwrap_or_default();
+    let mut properties = vec![
+        (key::PID.into(), std::process::id().to_string().into()),
+        (key::PARENT_PID.into(), std::os::unix::process::parent_id().to_string().into()),
+        (key::HOST.into(), surroundings::host().into()),
+        (key::PROGRAM.into(), std::env::current_exe().unwrap_or_default().as_os_str().as_bytes().into()),
+        (key::COMMAND.into(), without_secrets(&String::from_utf8_lossy(&arguments)).into()),
+        (key::ROCTAPE_VERSION.into(), env!("CARGO_PKG_VERSION").into()),
+    ];
+    properties.extend(surroundings::rank().map(|rank| (key::RANK.into(), rank.to_string().into())));
+    for name in [RANK_VARIABLES, WORLD_SIZE_VARIABLES, JOB_VARIABLES, ROCM_VARIABLES].concat() {
+        let value = std::env::var_os(name);
+        properties.extend(value.map(|value| (format!("{}{name}", key::ENV_PREFIX), value.as_bytes().into())));
+    }
+    properties
+}
+
+/// The loaded copies of each ROCm library, with links resolved, since a real name shows the version.
+pub fn rocm_libraries() -> Vec<(&'static str, Vec<PathBuf>)> {
+    let loaded = loaded_libraries();
+    let copies = |name| {
+        let paths = loaded.iter().filter(|path| is_library(path, name));
+        paths.map(|path| path.canonicalize().unwrap_or_else(|_| path.clone())).collect::<Vec<_>>()
+    };
+    library::ALL.into_iter().map(|name| (name, copies(name))).filter(|(_, paths)| !paths.is_empty()).collect()
+}
+
+/// A command line with the values of flags such as `--api-key` hidden: traces get passed around.
+fn without_secrets(arguments: &str) -> String {
+    let names_secret = |name: &str| {
+        let last_word = name.rsplit(['-', '_', '.']).next().unwrap_or(name).to_ascii_lowercase();
+        matches!(&*last_word, "key" | "apikey" | "token" | "secret" | "password" | "passwd" | "credentials")
+    };
+    let mut follows_secret_flag = false;
+    let mut words = Vec::new();
+    for argument in arguments.split_terminator('\0') {
+        follows_secret_flag &= !argument.starts_with("--");
+        words.push(match argument.split_once('=') {
+            _ if follows_secret_flag => "***".into(),
+            Some((name, _)) if names_secret(name) => format!("{name}=***"),
+            _ => argument.into(),
+        });
+        follows_secret_flag = argument.starts_with('-') && !argument.contains('=') && names_secret(argument);
+    }
+    let mut command = words.join(" ");
+    command.truncate(command.floor_char_boundary(MAX_COMMAND_BYTES));
+    command
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn secrets_on_the_command_line_are_hidden() {
+        let command =
+            ["vllm", "--api-key", "sk-1", "--hf_token=hf2", "--max-tokens", "9", "--use-key", "--port", "1"];
+        assert_eq!(
+            super::without_secrets(&(command.join("\0") + "\0")),
+            "vllm --api-key *** --hf_token=*** --max-tokens 9 --use-key --port 1"
+        );
+    }
+}

@@ -1,0 +1,162 @@
+//! The process's session, and the definitions that every session of it must be told.
+//!
+//! A session begins with the first event, not with the SDK: a process that never touches the GPU
+//! gets no threads and leaves no file. A forked child drops its parent's session and may begin its own.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use roctape_collector::format::tables::{Domain, Outcome, Property, Source, SourceState, key};
+use roctape_collector::live::{KeptErrno, Session};
+
+use crate::callbacks::symbols::Symbols;
+use crate::control::{self, Switches};
+use crate::{callbacks, process, thread};
+
+/// Announces something to a session.
+type Definition = Box<dyn Fn(&Session) + Send>;
+
+pub struct Registry {
+    pub switches: Switches,
+    pub symbols: Symbols,
+    /// Where files go, once the SDK has initialised us.
+    pub folder: Option<PathBuf>,
+    definitions: Vec<Definition>,
+    sources: BTreeMap<Domain, SourceState>,
+    warned: BTreeSet<&'static str>,
+}
+
+/// The standard mutex, since it is one word that can be held across a fork and let go on both sides.
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
+    switches: Switches::new(),
+    symbols: Symbols::new(),
+    folder: None,
+    definitions: Vec::new(),
+    sources: BTreeMap::new(),
+    warned: BTreeSet::new(),
+});
+
+struct Running {
+    session: Session,
+    pid: u32,
+}
+
+static RUNNING: AtomicPtr<Running> = AtomicPtr::new(std::ptr::null_mut());
+
+thread_local! {
+    static HELD_ACROSS_FORK: Cell<Option<std::mem::ManuallyDrop<MutexGuard<'static, Registry>>>> = const { Cell::new(None) };
+}
+
+pub fn registry() -> MutexGuard<'static, Registry> {
+    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn running() -> Option<&'static Running> {
+    // SAFETY: it is null, or was leaked by `start`.
+    unsafe { RUNNING.load(Ordering::Acquire).as_ref() }
+}
+
+pub fn running_session() -> Option<&'static Session> {
+    running().map(|running| &running.session)
+}
+
+/// The session, begun now if need be.
+pub fn session() -> Option<&'static Session> {
+    running_session().or_else(start)
+}
+
+#[cold]
+fn start() -> Option<&'static Session> {
+    if control::is_over() || thread::is_unloading() {
+        return None;
+    }
+    let _errno = KeptErrno::keep();
+    let registry = registry();
+    if running().is_none() {
+        let session = Session::start(process::session_config(registry.folder.as_ref()?));
+        let session = session.inspect_err(|error| {
+            control::end();
+            tracing::warn!("cannot start recording: {error}. The program runs unrecorded");
+        });
+        let session = session.ok()?;
+        for (key, value) in process::properties() {
+            define_property(&session, &key, &value);
+        }
+        registry.definitions.iter().for_each(|define| define(&session));
+        registry.switches.announce(&session);
+        RUNNING
+            .store(Box::into_raw(Box::new(Running { session, pid: std::process::id() })), Ordering::Release);
+    }
+    running_session()
+}
+
+/// Ends the trace for good. Returns whether all of it is in the file.
+pub fn finish(outcome: Outcome) -> bool {
+    // A child made without `fork`'s handlers still has its parent's session, but none of its threads.
+    let ours = running().filter(|running| running.pid == std::process::id());
+    !control::end() || ours.is_none_or(|running| running.session.finish(outcome))
+}
+
+fn define_property(session: &Session, key: &str, value: &[u8]) {
+    session.define(|texts| Property { key: texts.add(key), value: texts.add(value) });
+}
+
+impl Registry {
+    /// Tells the running session, and every later one.
+    pub fn define(&mut self, define: impl Fn(&Session) + Send + 'static) {
+        running_session().map(&define);
+        self.definitions.push(Box::new(define));
+    }
+
+    pub fn set_property(&mut self, key: impl Into<String>, value: impl Into<Vec<u8>>) {
+        let (key, value) = (key.into(), value.into());
+        self.define(move |session| define_property(session, &key, &value));
+    }
+
+    pub fn source(&self, domain: Domain) -> Option<SourceState> {
+        self.sources.get(&domain).copied()
+    }
+
+    pub fn set_source(&mut self, domain: Domain, state: SourceState, reason: Option<String>) {
+        self.sources.insert(domain, state);
+        self.define(move |session| {
+            let reason = reason.as_deref();
+            session.define(|texts| Source {
+                domain: Some(domain),
+                state: Some(state),
+                reason: reason.and_then(|reason| texts.add(reason)),
+            });
+        });
+    }
+
+    /// Prints a warning and keeps it in the trace, once for each topic.
+    pub fn warn(&mut self, topic: &'static str, message: String) {
+        if self.warned.insert(topic) {
+            tracing::warn!("{message}");
+            self.set_property(format!("{}{topic}", key::WARNING_PREFIX), message);
+        }
+    }
+}
+
+pub fn handle_forks() {
+    extern "C" fn before() {
+        HELD_ACROSS_FORK.set(Some(std::mem::ManuallyDrop::new(registry())));
+    }
+    extern "C" fn in_parent() {
+        HELD_ACROSS_FORK.take().map(std::mem::ManuallyDrop::into_inner);
+    }
+    extern "C" fn in_child() {
+        running_session().map(Session::disown);
+        RUNNING.store(std::ptr::null_mut(), Ordering::Relaxed);
+        thread::forget_after_fork();
+        callbacks::gpu::forget_after_fork();
+        if let Some(mut registry) = HELD_ACROSS_FORK.take().map(std::mem::ManuallyDrop::into_inner) {
+            registry.symbols.forget_announcements();
+        }
+    }
+    // SAFETY: the handlers last as long as the process, since the library is never unloaded.
+    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+}

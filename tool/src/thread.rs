@@ -1,0 +1,167 @@
+//! Each thread's ring, taken at its first event and given back when it ends.
+//!
+//! The state has no destructor, so it also serves calls made during exit and thread teardown.
+
+use std::cell::{Cell, UnsafeCell};
+use std::ffi::{CStr, c_void};
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{Ordering, compiler_fence};
+
+use once_cell::sync::OnceCell;
+use roctape_collector::format::tables::{Label, LossCause, Subject};
+use roctape_collector::live::{KeptErrno, Producer};
+
+use crate::control::{self, EPOCH, GATE};
+use crate::fault::guarded;
+use crate::recorder;
+
+pub struct Thread {
+    producer: UnsafeCell<ManuallyDrop<Option<Producer>>>,
+    id: Cell<u32>,
+    /// The producer is lent out. Only a signal handler can find it so.
+    is_busy: Cell<bool>,
+    /// Whether this thread was recording at that epoch of the switches.
+    recording_at: Cell<(u32, bool)>,
+    is_unloading: Cell<bool>,
+    /// A page that the trampoline has found readable.
+    pub readable_page: Cell<usize>,
+}
+
+thread_local! {
+    static THREAD: Thread = const {
+        Thread {
+            producer: UnsafeCell::new(ManuallyDrop::new(None)),
+            id: Cell::new(0),
+            is_busy: Cell::new(false),
+            recording_at: Cell::new((0, false)),
+            is_unloading: Cell::new(false),
+            readable_page: Cell::new(0),
+        }
+    };
+}
+
+/// Its destructor tells us that a thread ends, later than those of C++ and Rust thread-locals.
+static EXIT_KEY: OnceCell<libc::pthread_key_t> = OnceCell::new();
+
+/// The calling thread's state. A `Thread` is not `Sync`, so the reference stays on its thread.
+#[inline(always)]
+pub fn current() -> &'static Thread {
+    // SAFETY: without a destructor, the value lasts as long as the thread can run code.
+    THREAD.with(|thread| unsafe { &*std::ptr::from_ref(thread) })
+}
+
+impl Thread {
+    /// The SDK's thread ids are stale in a forked child, so we ask the kernel.
+    pub fn id(&self) -> u32 {
+        if self.id.get() == 0 {
+            // SAFETY: it has no arguments and cannot fail.
+            self.id.set(unsafe { libc::syscall(libc::SYS_gettid) } as u32);
+        }
+        self.id.get()
+    }
+
+    #[inline(always)]
+    pub fn is_recording(&self) -> bool {
+        match GATE.load(Ordering::Acquire) {
+            control::RECORDING => true,
+            control::BY_THREAD => self.is_recording_by_itself(),
+            _ => false,
+        }
+    }
+
+    #[cold]
+    fn is_recording_by_itself(&self) -> bool {
+        let epoch = EPOCH.load(Ordering::Acquire);
+        if self.recording_at.get().0 != epoch {
+            self.recording_at.set((epoch, recorder::registry().switches.is_recording(self.id())));
+        }
+        self.recording_at.get().1
+    }
+
+    /// Lends the thread's producer, paused or not, unless recording is over or there is no ring for it.
+    #[inline(always)]
+    pub fn produce<T>(&self, work: impl FnOnce(&mut Producer) -> T) -> Option<T> {
+        if control::is_over() {
+            return None;
+        }
+        if self.is_busy.replace(true) {
+            count_loss(LossCause::Reentered);
+            return None;
+        }
+        compiler_fence(Ordering::SeqCst);
+        // SAFETY: only this thread reaches the cell, and `is_busy` shuts its signal handlers out.
+        let producer = unsafe { &mut **self.producer.get() };
+        if producer.is_none() {
+            attach(self.id(), producer);
+        }
+        let result = producer.as_mut().map(work);
+        compiler_fence(Ordering::SeqCst);
+        self.is_busy.set(false);
+        result
+    }
+}
+
+#[cold]
+pub fn count_loss(cause: LossCause) {
+    recorder::running_session().inspect(|session| session.count_loss(cause));
+}
+
+#[cold]
+fn attach(id: u32, slot: &mut Option<Producer>) {
+    let _errno = KeptErrno::keep();
+    let Some(session) = recorder::session() else { return };
+    let Some(mut producer) = session.producer(id) else { return session.count_loss(LossCause::NoRing) };
+    let mut name = [0; 17];
+    // SAFETY: the kernel writes at most 16 bytes. The key's value is never followed; it only has to be set.
+    unsafe {
+        libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr());
+        EXIT_KEY.get().map(|&key| libc::pthread_setspecific(key, std::ptr::dangling::<u8>().cast()));
+    }
+    let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_bytes();
+    producer.row(|texts| Label { subject: Some(Subject::OsThread), id: id.into(), name: texts.add(name) });
+    *slot = Some(producer);
+}
+
+pub fn handle_exits() {
+    extern "C" fn detach(_: *mut c_void) {
+        guarded(|| {
+            let thread = current();
+            if !thread.is_busy.replace(true) {
+                // SAFETY: as in `produce`.
+                if let Some(producer) = unsafe { (*thread.producer.get()).take() } {
+                    producer.retire();
+                }
+                thread.is_busy.set(false);
+            }
+            if GATE.load(Ordering::Relaxed) == control::BY_THREAD {
+                recorder::registry().switches.forget(thread.id());
+            }
+        });
+    }
+    let mut key = 0;
+    // SAFETY: `detach` lasts as long as the process, since the library is never unloaded.
+    if unsafe { libc::pthread_key_create(&mut key, Some(detach)) } == 0 {
+        let _ = EXIT_KEY.set(key);
+    }
+}
+
+/// In a forked child, whose one thread still has its parent's ring.
+pub fn forget_after_fork() {
+    let thread = current();
+    thread.id.set(0);
+    thread.recording_at.set((0, false));
+    if !thread.is_busy.get() {
+        // SAFETY: the producer is not lent out. It is not dropped, since the ring is not ours to free.
+        unsafe { thread.producer.get().write(ManuallyDrop::new(None)) };
+    }
+}
+
+/// HIP synchronises the device when it unloads a module at exit, even in a process that never used
+/// the GPU. That must not begin a session.
+pub fn set_unloading(is_unloading: bool) {
+    current().is_unloading.set(is_unloading);
+}
+
+pub fn is_unloading() -> bool {
+    current().is_unloading.get()
+}
