@@ -1,0 +1,9 @@
+//! One module per subcommand: its `Args`, and `run`.
+
+pub mod demo;
+pub mod info;
+pub mod library;
+mod reading;
+pub mod record;
+pub mod report;
+pub mod timeline;

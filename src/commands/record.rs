@@ -1,0 +1,83 @@
+mod settings;
+
+use std::ffi::OsString;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use roctape_collector::surroundings;
+
+use self::settings::Settings;
+use super::report;
+use crate::launcher::{self, Destination, Ended, Recording};
+
+/// Run a program and record it, with its child processes. Exits as the program did
+#[derive(clap::Args)]
+#[command(
+    after_help = "Each option is also a variable, and a key of the --config file. A flag outranks both."
+)]
+pub struct Args {
+    #[command(flatten)]
+    settings: Settings,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+/// As a shell's.
+const CANNOT_RUN: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (options, variables) = args.settings.resolve()?;
+    let program = Path::new(&args.command[0]);
+    let cannot_run = |error: std::io::Error| {
+        say(&format!("roctape: cannot run {}: {error}\n", program.display()));
+        Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN }))
+    };
+    // Before the destination, so that a mistyped name does not cost the trace that --force would replace.
+    if let Err(error) = launcher::find_program(program) {
+        return cannot_run(error);
+    }
+    let destination = Destination::choose(&options, program.file_name().unwrap_or_default())?;
+    let mut command = Command::new(program);
+    command.args(&args.command[1..]).envs(variables);
+    let ended = match Recording::prepare(command, &options, &destination)?.give_up_streams().run() {
+        Ok(ended) => ended,
+        Err(error) => return cannot_run(error),
+    };
+    ended.problems.iter().for_each(|problem| say(&format!("roctape: {problem}\n")));
+    // One rank speaks for a job.
+    if !options.quiet && surroundings::rank().is_none_or(|rank| rank == 0) {
+        say(&summary(&ended, &destination));
+    }
+    Ok(launcher::exit_as(ended.status))
+}
+
+/// On standard error, which may be closed by now; the exit status must stay the program's.
+fn say(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+fn summary(ended: &Ended, destination: &Destination) -> String {
+    let folder = destination.folder();
+    let still_running = match ended.still_running {
+        0 => String::new(),
+        count => format!("roctape: {count} of the program's processes still run, and go on recording\n"),
+    };
+    if ended.files.is_empty() && ended.still_running == 0 {
+        return match &ended.missing_sdk {
+            Some(missing) => format!("roctape: nothing was recorded: {missing}\n"),
+            None => "roctape: nothing was recorded: no process used HIP through ROCm 6.2 or later\n".into(),
+        };
+    }
+    let figures = report::summary(&ended.files).unwrap_or_else(|error| format!("{error:#}\n"));
+    format!("roctape: {figures}{still_running}See more with: roctape report {}\n", shell_word(&folder))
+}
+
+/// Quoted where need be, so that the suggested command can be pasted.
+fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-+,:@%=*".contains(letter));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

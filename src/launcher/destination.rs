@@ -1,0 +1,140 @@
+//! The folder that a recording goes to.
+//!
+//! Every task of a job may run its own `roctape record` into one folder, each at its own time. So
+//! a task's files start with `taskN-`, and those of the job's other tasks are no earlier trace.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use roctape_collector::format::FILE_EXTENSION;
+use roctape_collector::options::{Options, handoff};
+use roctape_collector::surroundings::{self, escape_placeholders, expand_placeholders};
+
+/// No process has this id, so it marks where `%p` stood.
+const ANY_PID: u32 = u32::MAX;
+
+pub struct Destination {
+    /// As the user gave it, with its placeholders.
+    pattern: PathBuf,
+    working_folder: PathBuf,
+    task: Option<u64>,
+    was_created: bool,
+}
+
+impl Destination {
+    /// Makes the folder now, so that a bad one is refused before the program starts.
+    pub fn choose(options: &Options, program_name: &OsStr) -> anyhow::Result<Self> {
+        let at = |pattern| Self {
+            pattern,
+            working_folder: std::env::current_dir().unwrap_or_default(),
+            task: surroundings::rank(),
+            was_created: false,
+        };
+        let default = |number: u32| {
+            let mut name = OsString::from("roctape-");
+            name.push(escape_placeholders(program_name.as_ref()));
+            name.push(if number > 1 { format!("-{number}") } else { String::new() });
+            at(name.into())
+        };
+        let is_usable =
+            |found: &Self| !found.folder().is_file() && (options.force || found.earlier_files().is_empty());
+        let mut destination = match &options.output {
+            Some(output) => at(output.clone()),
+            None => (1..).map(default).find(is_usable).expect("some number is free"),
+        };
+
+        let earlier = destination.earlier_files();
+        let folder = destination.fixed_folder();
+        ensure!(
+            options.force || earlier.is_empty(),
+            "{} already holds a trace: pass --force to replace it, or choose another folder with -o",
+            folder.display()
+        );
+        destination.was_created = !folder.exists();
+        let cannot_write = || format!("cannot write a trace to {}", folder.display());
+        ensure!(!folder.is_file(), "{}: it is a file, and a trace is a folder", cannot_write());
+        fs::create_dir_all(&folder).with_context(cannot_write)?;
+        rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK)
+            .map_err(std::io::Error::from)
+            .with_context(cannot_write)?;
+        for file in earlier {
+            // Another task may have been quicker.
+            if let Err(error) = fs::remove_file(&file)
+                && file.exists()
+            {
+                return Err(error).with_context(|| format!("cannot replace {}", file.display()));
+            }
+        }
+        Ok(destination)
+    }
+
+    /// The folder, with `*` where it differs between this host's processes.
+    pub fn folder(&self) -> PathBuf {
+        let folder = expand_placeholders(&self.pattern, ANY_PID);
+        if self.is_per_process() {
+            folder.to_string_lossy().replace(&ANY_PID.to_string(), "*").into()
+        } else {
+            folder
+        }
+    }
+
+    fn is_per_process(&self) -> bool {
+        expand_placeholders(&self.pattern, 1) != expand_placeholders(&self.pattern, 2)
+    }
+
+    /// The part of the folder that is the same for all of them.
+    fn fixed_folder(&self) -> PathBuf {
+        let [one, other] = [1, 2].map(|pid| expand_placeholders(&self.pattern, pid));
+        let common: PathBuf = one
+            .components()
+            .zip(other.components())
+            .take_while(|(one, other)| one == other)
+            .map(|(one, _)| one)
+            .collect();
+        if common.as_os_str().is_empty() { ".".into() } else { common }
+    }
+
+    pub fn variables(&self) -> [(&'static str, OsString); 2] {
+        let absolute = escape_placeholders(&self.working_folder).join(&self.pattern);
+        let prefix = self.task.map(|task| format!("task{task}-")).unwrap_or_default();
+        [("ROCTAPE_OUTPUT", absolute.into()), (handoff::FILE_PREFIX, prefix.into())]
+    }
+
+    /// The files that this command's program has written so far.
+    pub fn own_files(&self) -> Vec<PathBuf> {
+        self.files_where(|task| task == self.task)
+    }
+
+    fn earlier_files(&self) -> Vec<PathBuf> {
+        let is_in_job = |task| surroundings::world_size().is_none_or(|size| task < size);
+        self.files_where(|task| match (self.task, task) {
+            (Some(ours), Some(task)) => task == ours || !is_in_job(task),
+            _ => true,
+        })
+    }
+
+    fn files_where(&self, wanted: impl Fn(Option<u64>) -> bool) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.working_folder.join(self.folder())).into_iter().flatten().flatten();
+        let is_wanted = |path: &PathBuf| {
+            path.extension().is_some_and(|ending| ending == FILE_EXTENSION)
+                && path.is_file()
+                && wanted(task_of(path))
+        };
+        entries.map(|entry| entry.path()).filter(is_wanted).collect()
+    }
+
+    /// Takes back a folder that we made, if it is still empty and no other task may want it.
+    pub fn remove_if_unused(&self) {
+        if self.was_created && self.task.is_none() {
+            let _ = fs::remove_dir(self.fixed_folder());
+        }
+    }
+}
+
+fn task_of(file: &Path) -> Option<u64> {
+    let rest = file.file_name()?.as_bytes().strip_prefix(b"task")?;
+    str::from_utf8(rest.split(|&byte| byte == b'-').next()?).ok()?.parse().ok()
+}

@@ -1,0 +1,222 @@
+//! Stands between a program and its signals without being noticed: each signal reaches it exactly
+//! once, and we stop and die as it does.
+//!
+//! The program shares our process group, so it gets a terminal's or `kill -- -PGID`'s signal by
+//! itself, and only one sent to our process id needs passing on. Nothing in a signal says which it
+//! was, so a witness waits in the group: a process that nobody addresses by its id.
+
+use std::io::{self, Read, Write};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use libc::{c_int, sigset_t};
+
+/// Slurm and systemd signal a job's processes one after another, so the witness waits a little.
+const WITNESS_WAIT: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+const STOP_SIGNALS: [c_int; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
+
+static SIGPIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
+
+/// Rust ignores SIGPIPE before `main`, so only a constructor can see what we inherited.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static NOTE_SIGPIPE: extern "C" fn() = {
+    extern "C" fn note() {
+        // SAFETY: the action is only read.
+        let handler = unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(libc::SIGPIPE, std::ptr::null(), &mut action);
+            action.sa_sigaction
+        };
+        SIGPIPE_WAS_IGNORED.store(handler == libc::SIG_IGN, Ordering::Relaxed);
+    }
+    note
+};
+
+pub struct Relay {
+    program: Child,
+    /// A signalfd of every signal.
+    signals: std::fs::File,
+    witness: Option<Witness>,
+    /// We were told to stop, and do so once the program has.
+    pending_stop: Option<c_int>,
+    inherited_mask: sigset_t,
+}
+
+impl Relay {
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        let all = signal_set(None);
+        let mut inherited_mask = all;
+        let launcher = rustix::process::getpid();
+        // SAFETY: the sets are initialised, the descriptor is new, and the closure makes only
+        // calls that are safe between fork and exec.
+        unsafe {
+            libc::sigprocmask(libc::SIG_SETMASK, &all, &mut inherited_mask);
+            // While SIGCHLD is ignored, the kernel throws a child's status away.
+            let inherited_sigchld = libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+            let descriptor = libc::signalfd(-1, &all, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK);
+            if descriptor < 0 {
+                return Err(io::Error::last_os_error());
+            }
+            let signals = std::fs::File::from_raw_fd(descriptor);
+            command.pre_exec(move || {
+                // SIGKILL cannot be passed on, so the kernel does it.
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                if rustix::process::getppid() != Some(launcher) {
+                    libc::raise(libc::SIGKILL);
+                }
+                libc::signal(libc::SIGCHLD, inherited_sigchld);
+                if SIGPIPE_WAS_IGNORED.load(Ordering::Relaxed) {
+                    libc::signal(libc::SIGPIPE, libc::SIG_IGN);
+                }
+                libc::sigprocmask(libc::SIG_SETMASK, &inherited_mask, std::ptr::null_mut());
+                Ok(())
+            });
+            let program = command.spawn()?;
+            // After the program, so that the witness has seen no signal that the program has not.
+            Ok(Self { program, signals, witness: Witness::spawn(), pending_stop: None, inherited_mask })
+        }
+    }
+
+    /// Relays signals until the program ends, `other` is readable or the time is up.
+    pub fn wait(&mut self, other: Option<BorrowedFd>, timeout: Duration) -> io::Result<Option<ExitStatus>> {
+        let watch = |fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
+        let mut watched = [watch(self.signals.as_raw_fd()), watch(other.map_or(-1, |fd| fd.as_raw_fd()))];
+        // SAFETY: the array has two entries.
+        unsafe { libc::poll(watched.as_mut_ptr(), 2, timeout.as_millis() as c_int) };
+        let mut info = [0; size_of::<libc::signalfd_siginfo>()];
+        while self.signals.read_exact(&mut info).is_ok() {
+            self.relay(c_int::from_ne_bytes([info[0], info[1], info[2], info[3]]));
+        }
+        if let Some(signal) = self.pending_stop.filter(|_| self.program_is_stopped()) {
+            self.pending_stop = None;
+            take_default_action(signal);
+        }
+        self.program.try_wait()
+    }
+
+    fn relay(&mut self, signal: c_int) {
+        // The kernel sends these about our own children and writes.
+        if [libc::SIGCHLD, libc::SIGPIPE, libc::SIGXFSZ].contains(&signal) {
+            return;
+        }
+        if STOP_SIGNALS.contains(&signal) || signal == libc::SIGCONT {
+            self.pending_stop = (signal != libc::SIGCONT).then_some(signal);
+        }
+        let program = self.program.id() as libc::pid_t;
+        let went_to_group = self.witness.as_mut().is_some_and(|witness| witness.also_got(signal));
+        // SAFETY: the program has not been waited for, so the id is still its own.
+        unsafe {
+            if !went_to_group || libc::getpgid(program) != libc::getpgrp() {
+                libc::kill(program, signal);
+            }
+        }
+    }
+
+    fn program_is_stopped(&self) -> bool {
+        use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+        let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        matches!(waitid(WaitId::Pid(Pid::from_child(&self.program)), options), Ok(Some(_)))
+    }
+}
+
+impl Drop for Relay {
+    /// What is left to do can be interrupted again. Signals that were meant for the program are dropped.
+    fn drop(&mut self) {
+        self.witness = None;
+        let _ = io::copy(&mut self.signals, &mut io::sink());
+        // SAFETY: the set is initialised.
+        unsafe { libc::sigprocmask(libc::SIG_SETMASK, &self.inherited_mask, std::ptr::null_mut()) };
+    }
+}
+
+/// A child that keeps every signal blocked, and says on request whether one is pending.
+struct Witness {
+    pid: libc::pid_t,
+    line: UnixStream,
+}
+
+impl Witness {
+    fn spawn() -> Option<Self> {
+        let (line, mut its_end) = UnixStream::pair().ok()?;
+        line.set_read_timeout(Some(Duration::from_secs(1))).ok()?;
+        // SAFETY: the child makes only system calls, and never returns.
+        unsafe {
+            let pid = libc::fork();
+            if pid != 0 {
+                return (pid > 0).then_some(Self { pid, line });
+            }
+            // Under another name, so that `pkill roctape` does not pass for a signal to the group.
+            libc::prctl(libc::PR_SET_NAME, c"signal-witness".as_ptr());
+            for descriptor in [libc::STDIN_FILENO, libc::STDOUT_FILENO, libc::STDERR_FILENO, line.as_raw_fd()]
+            {
+                libc::close(descriptor);
+            }
+            let mut signal = [0];
+            while its_end.read_exact(&mut signal).is_ok() {
+                let got = libc::sigtimedwait(
+                    &signal_set(Some(signal[0].into())),
+                    std::ptr::null_mut(),
+                    &WITNESS_WAIT,
+                ) > 0;
+                let _ = its_end.write_all(&[got.into()]);
+            }
+            libc::_exit(0)
+        }
+    }
+
+    fn also_got(&mut self, signal: c_int) -> bool {
+        let mut answer = [0];
+        self.line.write_all(&[signal as u8]).and_then(|()| self.line.read_exact(&mut answer)).is_ok()
+            && answer == [1]
+    }
+}
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        // SAFETY: it is our child, and has not been waited for.
+        unsafe {
+            libc::kill(self.pid, libc::SIGKILL);
+            libc::waitpid(self.pid, std::ptr::null_mut(), 0);
+        }
+    }
+}
+
+/// One signal, or all.
+fn signal_set(signal: Option<c_int>) -> sigset_t {
+    // SAFETY: the set is plain data, and is filled before use.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        match signal {
+            Some(signal) => libc::sigemptyset(&mut set) | libc::sigaddset(&mut set, signal),
+            None => libc::sigfillset(&mut set),
+        };
+        set
+    }
+}
+
+/// Dies or stops by a signal. It returns if the signal does neither, or once we are continued.
+fn take_default_action(signal: c_int) {
+    let set = signal_set(Some(signal));
+    // SAFETY: the set is initialised, and we rely on no handler.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+        libc::sigprocmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
+        libc::sigprocmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+    }
+}
+
+/// The program's exit code. If a signal ended it, the same signal ends us.
+pub fn exit_as(status: ExitStatus) -> ExitCode {
+    let Some(signal) = status.signal() else { return ExitCode::from(status.code().unwrap_or(1) as u8) };
+    // A core dump of ours would replace the program's.
+    let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
+    take_default_action(signal);
+    // Process 1 of a container is immune to its own signals.
+    ExitCode::from(128 + signal as u8)
+}
