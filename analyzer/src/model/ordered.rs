@@ -96,6 +96,7 @@ impl<'t, T: Timed> Ordered<'t, T> {
         Self { budget_bytes, ..self }
     }
 
+    #[inline]
     fn advance(&mut self) -> Result<Option<T>> {
         while let Some(segment) =
             self.unloaded.pop_if(|next| self.runs.peek().is_none_or(|run| next.min_ns <= run.head.start_ns()))
@@ -105,6 +106,7 @@ impl<'t, T: Timed> Ordered<'t, T> {
         pop(&mut self.runs, &mut self.held_bytes).map_err(Error::Spill)
     }
 
+    #[inline(never)]
     fn load(&mut self, segment: &Unloaded) -> Result<()> {
         let (scan, convert) = &mut self.scans[segment.scan];
         let Some(batch) = scan.load(segment.process, segment.at, &mut self.columns)? else { return Ok(()) };
@@ -175,6 +177,7 @@ fn pop<T: Timed>(runs: &mut BinaryHeap<Run<T>>, held_bytes: &mut usize) -> io::R
 impl<T: Timed> Iterator for Ordered<'_, T> {
     type Item = Result<T>;
 
+    #[inline]
     fn next(&mut self) -> Option<Result<T>> {
         let next = self.advance();
         if next.is_err() {

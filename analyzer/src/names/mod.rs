@@ -29,7 +29,28 @@ fn try_demangle(symbol: &str) -> Option<String> {
         Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(MAX_DEPTH)).ok()?;
     let mut name = Bounded(String::new());
     parsed.structured_demangle(&mut name, &DemangleOptions::new().recursion_limit(MAX_DEPTH)).ok()?;
-    Some(name.0)
+    Some(with_literal_suffixes(name.0))
+}
+
+/// Spells `(unsigned long)3` as `3ul`, as c++filt and AMD's tools do, so that names compare equal.
+fn with_literal_suffixes(name: String) -> String {
+    const SUFFIXES: [(&str, &str); 5] = [
+        ("(unsigned int)", "u"),
+        ("(long)", "l"),
+        ("(unsigned long)", "ul"),
+        ("(long long)", "ll"),
+        ("(unsigned long long)", "ull"),
+    ];
+    SUFFIXES.iter().fold(name, |name, (cast, suffix)| {
+        let mut parts = name.split(cast);
+        let mut spelled = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let rest = part.trim_start_matches(|c: char| c.is_ascii_digit() || c == '-');
+            let number = &part[..part.len() - rest.len()];
+            spelled.extend(if number.is_empty() { [cast, "", rest] } else { [number, suffix, rest] });
+        }
+        spelled
+    })
 }
 
 struct Bounded(String);

@@ -67,11 +67,14 @@ pub fn busy(trace: &Trace, window: Window) -> Result<Report<'_>> {
     let scan = |table| trace.scan(table).columns(&["start_ns", "duration_ns", "device"]).overlapping(window);
     let kernels = scan(Kernel::TABLE).ordered(|batch, intervals| {
         let mut last = None;
-        for kernel in batch.rows::<Kernel>() {
-            let same = last.filter(|&(device, _)| device == kernel.device);
-            let (_, gpu) = *last
-                .insert(same.unwrap_or_else(|| (kernel.device, gpu_number(batch.process, kernel.device))));
-            intervals.push(interval(batch.process, kernel.start_ns, kernel.end_ns(), gpu, false));
+        let spans = batch.column::<u64>("start_ns").zip(batch.column::<i64>("duration_ns"));
+        for ((start_ns, duration_ns), device) in spans.zip(batch.column("device")) {
+            let gpu = match last {
+                Some((same, gpu)) if same == device => gpu,
+                _ => last.insert((device, gpu_number(batch.process, device))).1,
+            };
+            let end_ns = start_ns.saturating_add(duration_ns.max(0) as u64);
+            intervals.push(interval(batch.process, start_ns, end_ns, gpu, false));
         }
     });
     let copies = scan(Transfer::TABLE).columns(&["source_device", "direction", "kernel"]);

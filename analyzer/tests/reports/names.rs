@@ -9,6 +9,7 @@ fn symbols_demangle_or_stay_as_they_are() {
         ("_Z4gemmIDF16_EvPT_.kd", "void gemm<_Float16>(_Float16*)"),
         ("_Z4gemmIDF16bEvPT_.kd", "void gemm<std::bfloat16_t>(std::bfloat16_t*)"),
         ("__amd_rocclr_copyBuffer.kd", "__amd_rocclr_copyBuffer"),
+        ("_Z4tileILm3ELj8ELln1EEvl", "void tile<3ul, 8u, -1l>(long)"),
         ("f", "f"),
         ("_Z99cut_short.kd", "_Z99cut_short"),
     ] {
