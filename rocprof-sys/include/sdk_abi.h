@@ -7,8 +7,8 @@ typedef uint32_t Status;
 
 enum {
     PHASE_NONE = 0,
-    PHASE_ENTER = 1,  // For code objects: load.
-    PHASE_EXIT = 2,   // For code objects: unload.
+    PHASE_ENTER = 1, // For code objects: load.
+    PHASE_EXIT = 2,  // For code objects: unload.
 
     DISPATCH_ENQUEUE = 1,
     DISPATCH_COMPLETE = 2,
@@ -106,7 +106,7 @@ typedef struct {
 typedef struct {
     uint64_t size, agent, queue;
     uint32_t flags, args_kind;
-    uint64_t dispatch_id, bytes;  // bytes: only when an allocation ends.
+    uint64_t dispatch_id, bytes; // bytes: only when an allocation ends.
 } ScratchData;
 
 typedef struct {

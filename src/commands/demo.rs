@@ -1,4 +1,5 @@
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
@@ -26,6 +27,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let destination = Destination::choose(&options, "demo".as_ref())?;
     let (_standin, program) = carried::demo_program()?;
     let mut command = Command::new(program);
+    command.arg0("training");
     // None of these may bring a real ROCm, another tool or other options into the simulation.
     for variable in ["LD_LIBRARY_PATH", "LD_PRELOAD", "ROCP_TOOL_LIBRARIES", "ROCPROFILER_REGISTER_LIBRARY"] {
         command.env_remove(variable);
@@ -43,7 +45,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     ensure!(ended.status.success(), "the demo's program ended with {}", ended.status);
     let folder = destination.folder();
     ensure!(!ended.files.is_empty(), "the demo's program left no trace in {}", folder.display());
-    writeln!(out)?;
     report::print_overview(&folder)?;
     let page = folder.join("timeline.html");
     timeline::write_page(&folder, &page, options.force)?;

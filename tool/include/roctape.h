@@ -34,7 +34,8 @@ static inline int roctape_stop(void) { return roctape_call_("roctape_v1_stop"); 
 /* Returns once everything so far is in the file. It waits up to a second for GPU work in flight. */
 static inline int roctape_flush(void) { return roctape_call_("roctape_v1_flush"); }
 
-/* Flushes and ends the trace, whole, for a program that will not reach exit(). It cannot be undone. */
+/* Flushes and ends the trace, whole, for a program that will not reach exit(). It cannot be undone.
+ */
 static inline int roctape_shutdown(void) { return roctape_call_("roctape_v1_shutdown"); }
 
 #endif
