@@ -15,8 +15,7 @@ static void expect_success(pid_t child) {
 // Two workers forked before any HIP call, and a third child that never uses the GPU. Three traces
 // with kernels: each worker has 5 reduce in the range "worker"; the parent has the mark "forking",
 // and 3 scale in the range "parent". With the argument "_exit" the workers end as Python's
-// multiprocessing ends them, without exit handlers; otherwise the third child has one
-// hipDeviceSynchronize, which HIP makes at exit.
+// multiprocessing ends them, without exit handlers. The third child has no trace.
 static void fork_worker(void) {
     int abrupt = scenario_arguments[0] && !strcmp(scenario_arguments[0], "_exit");
     pid_t children[3];

@@ -1,6 +1,6 @@
 // What the scenarios share. Unless one says otherwise, its trace begins with `set_up`: a hipMalloc
-// of 1 MiB and a hipStreamCreate. It ends with two hipDeviceSynchronize: `finish`, and the one that
-// HIP makes itself at exit.
+// of 1 MiB and a hipStreamCreate. It ends with `finish`: one hipDeviceSynchronize. The one that HIP
+// makes for itself at exit is not in the trace.
 #pragma once
 #include "../sample.h"
 

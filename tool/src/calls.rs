@@ -36,6 +36,8 @@ pub struct Function {
     effect: Effect,
     /// Its null stream is the calling thread's own.
     is_per_thread: bool,
+    /// HIP calls it for itself when it unloads a module, which is no call of the program's.
+    is_part_of_unloading: bool,
     /// The parameters that are kept, with their offsets.
     kept: Box<[(Parameter, usize)]>,
 }
@@ -52,6 +54,7 @@ impl Function {
             returns_status: signatures::returns_status(name),
             effect,
             is_per_thread: plain_name.is_some(),
+            is_part_of_unloading: name == "hipDeviceSynchronize",
             kept: parameters.iter().copied().zip(offsets(&parameters, layout)).filter(is_kept).collect(),
         }
     }
@@ -62,7 +65,7 @@ impl Function {
     /// The words are the arguments of a call to this function.
     #[inline(always)]
     pub unsafe fn enter(&self, thread: &Thread, word: impl Fn(usize) -> u64) -> Option<OpenCall> {
-        if !thread.is_recording() {
+        if !thread.is_recording() || (self.is_part_of_unloading && thread::is_unloading()) {
             return None;
         }
         let start = CallStart {

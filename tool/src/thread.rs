@@ -157,7 +157,7 @@ pub fn forget_after_fork() {
 }
 
 /// HIP synchronises the device when it unloads a module at exit, even in a process that never used
-/// the GPU. That must not begin a session.
+/// the GPU. That is not recorded, and must not begin a session.
 pub fn set_unloading(is_unloading: bool) {
     current().is_unloading.set(is_unloading);
 }
