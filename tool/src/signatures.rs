@@ -135,6 +135,8 @@ fn parameters(name: &str) -> &'static [Parameter] {
         | "hipStreamEndCapture"
         | "hipStreamBatchMemOp" => &[Stream],
         "hipSignalExternalSemaphoresAsync" | "hipWaitExternalSemaphoresAsync" => &[Word, Word, Int, Stream],
+        "hipGraphicsMapResources" | "hipGraphicsUnmapResources" => &[Int, Word, Stream],
+        "hipMemMapArrayAsync" => &[Word, Int, Stream],
 
         "hipEventCreate" => &[NewEvent],
         "hipEventCreateWithFlags" => &[NewEvent, Value],
