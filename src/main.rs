@@ -40,7 +40,9 @@ fn main() -> ExitCode {
     };
     result.unwrap_or_else(|error| {
         let reader_left = |cause: &(dyn std::error::Error + 'static)| {
-            cause.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == std::io::ErrorKind::BrokenPipe)
+            cause
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|io| io.kind() == std::io::ErrorKind::BrokenPipe)
         };
         if error.chain().any(reader_left) {
             return ExitCode::SUCCESS;

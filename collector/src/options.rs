@@ -125,7 +125,7 @@ pub const SPECS: &[Spec] = &[
     },
     Spec {
         name: "no-roctx-preload",
-        help: "Do not preload the SDK's roctx library. Ranges made through the old libroctx64 are then missed",
+        help: "Leave calls to the old libroctx64 alone, so that their ranges are missed",
         apply: |options, value| set(&mut options.no_roctx_preload, switch(value)),
         ..SWITCH
     },

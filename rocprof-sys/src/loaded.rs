@@ -26,6 +26,14 @@ impl Library {
         Self::open(path, libc::RTLD_GLOBAL)
     }
 
+    /// As [`Self::load`], but other libraries do not see its symbols.
+    ///
+    /// # Safety
+    /// The library's constructors run.
+    pub unsafe fn load_privately(path: &Path) -> Result<Self, String> {
+        Self::open(path, libc::RTLD_LOCAL)
+    }
+
     /// A library that is loaded already.
     pub fn find(path: &Path) -> Option<Self> {
         Self::open(path, libc::RTLD_NOLOAD).ok()

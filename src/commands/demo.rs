@@ -23,7 +23,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut options = Options::default();
-    (options.output, options.force, options.no_roctx_preload) = (args.output, args.force, true);
+    (options.output, options.force) = (args.output, args.force);
     let destination = Destination::choose(&options, "demo".as_ref())?;
     let (_standin, program) = carried::demo_program()?;
     let mut command = Command::new(program);

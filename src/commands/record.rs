@@ -35,7 +35,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         say(&format!("roctape: cannot run {}: {error}\n", program.display()));
         Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN }))
     };
-    // Before the destination, so that a mistyped name does not cost the trace that --force would replace.
     if let Err(error) = launcher::find_program(program) {
         return cannot_run(error);
     }

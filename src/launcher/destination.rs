@@ -22,6 +22,8 @@ pub struct Destination {
     working_folder: PathBuf,
     task: Option<u64>,
     was_created: bool,
+    /// The files that `--force` replaces.
+    earlier: Vec<PathBuf>,
 }
 
 impl Destination {
@@ -32,6 +34,7 @@ impl Destination {
             working_folder: std::env::current_dir().unwrap_or_default(),
             task: surroundings::rank(),
             was_created: false,
+            earlier: Vec::new(),
         };
         let default = |number: u32| {
             let mut name = OsString::from("roctape-");
@@ -60,15 +63,18 @@ impl Destination {
         rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK)
             .map_err(std::io::Error::from)
             .with_context(cannot_write)?;
-        for file in earlier {
-            // Another task may have been quicker.
-            if let Err(error) = fs::remove_file(&file)
-                && file.exists()
-            {
-                return Err(error).with_context(|| format!("cannot replace {}", file.display()));
-            }
-        }
-        Ok(destination)
+        Ok(Self { earlier, ..destination })
+    }
+
+    /// For when the program has started: one that cannot start must not cost the earlier trace.
+    /// Returns a message for each file that stays.
+    pub fn remove_earlier_trace(&self) -> Vec<String> {
+        // Another task may have been quicker.
+        let failure = |file: &PathBuf| {
+            let error = fs::remove_file(file).err().filter(|_| file.exists())?;
+            Some(format!("cannot remove the earlier {}: {error}", file.display()))
+        };
+        self.earlier.iter().filter_map(failure).collect()
     }
 
     /// The folder, with `*` where it differs between this host's processes.

@@ -53,12 +53,14 @@ impl<'a> Recording<'a> {
         destination: &'a Destination,
     ) -> anyhow::Result<Self> {
         let rocm = Rocm::of(Path::new(command.get_program()), options.sdk.as_deref());
-        let roctx =
-            rocm.roctx_to_preload().filter(|roctx| !options.no_roctx_preload && carried::can_preload(roctx));
         // The user's own come first, as they would without us.
         let mut preload: Vec<OsString> = inherited(&command, "LD_PRELOAD").into_iter().collect();
-        preload.extend([carried::library()?].into_iter().chain(roctx).map(OsString::from));
+        preload.push(carried::library()?.into());
         command.env("LD_PRELOAD", preload.join(":".as_ref())).envs(destination.variables());
+        // AddressSanitizer refuses to start behind a preloaded library, unless it is told not to mind.
+        let mut sanitizer = OsString::from("verify_asan_link_order=0:");
+        sanitizer.push(inherited(&command, "ASAN_OPTIONS").unwrap_or_default());
+        command.env("ASAN_OPTIONS", sanitizer);
         command.envs(options.sdk.as_ref().map(|absolute| ("ROCTAPE_SDK", absolute)));
 
         let mut problems = Vec::new();
@@ -98,6 +100,7 @@ impl<'a> Recording<'a> {
     pub fn run(mut self) -> io::Result<Ended> {
         let mut relay =
             Relay::spawn(&mut self.command).inspect_err(|_| self.destination.remove_if_unused())?;
+        self.problems.extend(self.destination.remove_earlier_trace());
         if self.gives_up_streams
             && let Ok(null) = std::fs::File::options().read(true).write(true).open("/dev/null")
         {

@@ -15,8 +15,6 @@ use roctape_collector::surroundings::{is_library, library, library_in};
 const WHEEL_FOLDERS: [&str; 2] = ["_rocm_sdk_core/lib", "torch/lib"];
 
 pub struct Rocm {
-    /// The libraries that the program links.
-    linked: Vec<PathBuf>,
     /// Likeliest first.
     pub folders: Vec<PathBuf>,
     pub sdk: Option<PathBuf>,
@@ -37,17 +35,7 @@ impl Rocm {
         let sdk = named_sdk
             .map(Into::into)
             .or_else(|| folders.iter().find_map(|folder| library_in(folder, library::SDK)));
-        Self { linked, folders, sdk: sdk.and_then(|sdk| std::path::absolute(sdk).ok()) }
-    }
-
-    /// The old libroctx64 never registers with the SDK. Preloaded, the new roctx takes its calls.
-    pub fn roctx_to_preload(&self) -> Option<PathBuf> {
-        let links = |name| self.linked.iter().find(|path| is_library(path, name));
-        match (links(library::ROCTX), links(library::OLD_ROCTX)) {
-            (Some(_), None) => None,
-            (Some(new), Some(_)) => Some(new.clone()),
-            (None, _) => library_in(self.sdk.as_ref()?.parent()?, library::ROCTX),
-        }
+        Self { folders, sdk: sdk.and_then(|sdk| std::path::absolute(sdk).ok()) }
     }
 
     pub fn why_no_sdk(&self) -> Option<String> {

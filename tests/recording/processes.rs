@@ -1,6 +1,6 @@
 //! Child processes: each that uses the GPU gets a file of its own.
 
-use crate::rig::{Loading, Process, Rig, Rows, Trace};
+use crate::rig::{Loading, Process, Rig, Trace};
 
 on_every_rig!(
     forked_workers_record_their_own_files,
@@ -23,10 +23,9 @@ fn assert_parent_and_two_workers(trace: &Trace) {
     assert_eq!(parent.rows("marks").lines("name"), ["forking"]);
     assert_eq!(workers.len(), 2);
     for worker in workers {
-        // The SDK reports a kernel's end a little after a synchronisation returns, which `_exit` can beat.
-        let kernels: Rows =
-            worker.rows("kernels").iter().chain(&*worker.open_rows("kernels")).cloned().collect();
-        kernels.assert_tally("name range thread", &[(&format!("reduce worker {}", worker.pid()), 5)]);
+        worker
+            .rows("kernels")
+            .assert_tally("name range thread", &[(&format!("reduce worker {}", worker.pid()), 5)]);
         assert_eq!(worker.rows("ranges").lines("name"), ["worker"]);
         assert!(worker.rows("marks").is_empty());
     }
@@ -39,9 +38,11 @@ fn forked_workers_record_their_own_files(rig: &Rig) {
 }
 
 fn workers_that_skip_exit_handlers_are_saved(rig: &Rig) {
-    let trace = rig.scenario("fork").arg("_exit").succeeds().trace();
-    assert_parent_and_two_workers(&trace);
-    trace.info().assert_tally("ending", &[("finished", 1), ("salvaged", 2)]);
+    for loading in [Loading::Record, Loading::Preload] {
+        let trace = rig.scenario("fork").arg("_exit").loading(loading).succeeds().trace();
+        assert_parent_and_two_workers(&trace);
+        trace.info().assert_tally("ending complete", &[("finished true", 1), ("abrupt false", 2)]);
+    }
 }
 
 fn children_are_followed(rig: &Rig) {
@@ -59,4 +60,29 @@ fn a_script_that_changes_directory_records_into_one_folder_and_keeps_its_status(
     let script = rig.script("job", "#!/bin/sh\n\"$1\" steps 1 && cd home && \"$1\" steps 2\nexit 7\n");
     rig.roctape(&["record", "-o", "out", "--"]).arg(script).arg(rig.sample("launches")).exits(7);
     Trace::open(&rig, "out").info().assert_tally("kernels complete", &[("4 true", 1), ("8 true", 1)]);
+}
+
+/// A conda environment or a wheel must get its own libstdc++ and ROCm, not ones that we brought.
+#[test]
+fn a_child_that_does_not_use_hip_loads_no_library_of_the_gpus() {
+    let rig = Rig::standin("1.0.0");
+    let maps = rig.command("cat").arg("/proc/self/maps").loading(Loading::Record).succeeds().stdout;
+    assert!(
+        maps.contains("libroctape.so") && !maps.contains("librocprofiler") && !maps.contains("libstdc++"),
+        "{maps}"
+    );
+}
+
+#[test]
+fn a_program_that_cannot_start_does_not_cost_the_earlier_trace() {
+    let rig = Rig::standin("1.0.0");
+    rig.record("launches", &["steps", "1"]).output("out").succeeds();
+    let script = rig.script("job", "#!/no/such/interpreter\n");
+    rig.command(script)
+        .loading(Loading::Record)
+        .output("out")
+        .option("--force")
+        .exits(127)
+        .trace()
+        .assert_whole();
 }

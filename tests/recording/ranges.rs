@@ -89,13 +89,18 @@ fn ranges_of_the_old_roctx_arrive(rig: &Rig) {
     let ranges = [("run 1 15", 1), ("step 5 15", 1), ("forward 5 10", 1)];
     trace.report("ranges").assert_tally("name calls kernels", &ranges);
     assert_eq!(trace.rows("marks").lines("name"), ["done"]);
+    rig.record("old_roctx", &[])
+        .loading(Loading::Preload)
+        .trace()
+        .report("ranges")
+        .assert_tally("name calls kernels", &ranges);
 }
 
 fn old_roctx_without_the_preload_is_warned_of(rig: &Rig) {
     let sample = || rig.record("old_roctx", &[]);
-    for run in [sample().option("--no-roctx-preload"), sample().loading(Loading::Preload)] {
+    for run in [sample().option("--no-roctx-preload"), sample().loading(Loading::ToolLibraries)] {
         let run = run.succeeds();
-        assert_contains(&run.stderr, "add librocprofiler-sdk-roctx.so to LD_PRELOAD");
+        assert_contains(&run.stderr, "the program uses libroctx64");
         let info = run.trace().info();
         assert_eq!(info.lines("kernels ranges"), ["15 -"]);
         assert_contains(&info[0]["untraced"]["markers"].to_string(), "libroctx64");

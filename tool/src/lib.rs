@@ -1,14 +1,16 @@
 //! `libroctape.so`: a rocprofiler-sdk tool library that records the program it is loaded into.
 //!
-//! This file is everything that the library exports. It is a guest: it prints nothing but warnings,
+//! This file and [`old_roctx`] are all that the library exports. It is a guest: it prints nothing but warnings,
 //! installs no signal handler, and a fault of its own ends the recording and not the program.
 
 mod callbacks;
 mod calls;
 mod control;
+mod exit;
 mod fault;
 mod loader;
 mod log;
+mod old_roctx;
 mod process;
 mod recorder;
 mod runtimes;
@@ -60,6 +62,18 @@ pub unsafe extern "C-unwind" fn rocprofiler_set_api_table(
     }
 }
 
+/// Stands in front of the C library's when we are preloaded. See [`exit::save_before_exit`].
+#[unsafe(no_mangle)]
+pub extern "C" fn _exit(status: c_int) -> ! {
+    guarded(exit::save_before_exit);
+    exit::exit_now(status)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn _Exit(status: c_int) -> ! {
+    _exit(status)
+}
+
 // The functions behind include/roctape.h, and its status codes.
 const OK: c_int = 0;
 const NOT_RECORDING: c_int = -1;
@@ -90,7 +104,7 @@ pub extern "C" fn roctape_v1_stop() -> c_int {
 #[unsafe(no_mangle)]
 pub extern "C" fn roctape_v1_flush() -> c_int {
     status(|| {
-        callbacks::gpu::wait_for_launched_work();
+        callbacks::in_flight::wait_for_launched_work();
         recorder::running_session().is_none_or(|session| session.flush())
     })
 }
@@ -99,7 +113,7 @@ pub extern "C" fn roctape_v1_flush() -> c_int {
 pub extern "C" fn roctape_v1_shutdown() -> c_int {
     status(|| {
         control::switch(None, false);
-        callbacks::gpu::wait_for_launched_work();
+        callbacks::in_flight::wait_for_launched_work();
         recorder::finish(Outcome::Finished)
     })
 }

@@ -16,32 +16,45 @@ use roctape_collector::surroundings::{is_library, library, library_in};
 /// `rocprofiler_set_api_table`. The SDK and other tools run inside it, and may throw.
 type SetApiTable = unsafe extern "C-unwind" fn(*const c_char, u64, u64, *mut *mut c_void, u64) -> c_int;
 
+/// Not a lock: loading runs constructors, which can come back here.
+static CHOSEN: OnceBox<Option<SetApiTable>> = OnceBox::new();
+
 pub fn sdk_entry_point() -> Option<SetApiTable> {
-    // Not a lock: loading runs constructors, which can come back here.
-    static CHOSEN: OnceBox<Option<SetApiTable>> = OnceBox::new();
     *CHOSEN.get_or_init(|| {
         crate::log::install();
         Box::new(choose().inspect_err(|reason| tracing::warn!("{reason}. The program runs unrecorded")).ok())
     })
 }
 
-fn choose() -> Result<SetApiTable, String> {
-    let loaded = loaded_libraries();
-    let path_of = |name| loaded.iter().find(|path| is_library(path, name));
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let rocm_folders: Vec<_> = [library::HIP, library::HSA, library::REGISTER]
-        .into_iter()
-        .filter_map(|name| path_of(name)?.parent())
-        .collect();
+/// Whether we stand in front of the SDK and roctx, as we do when preloaded.
+pub fn is_preloaded() -> bool {
+    CHOSEN.get().is_some()
+}
 
-    // A second SDK beside one that the program has loaded would see none of its other tools.
-    let candidates = (path_of(library::SDK).cloned().into_iter())
+/// The folders of the ROCm libraries that the program has loaded.
+fn rocm_folders() -> Vec<PathBuf> {
+    let loaded = loaded_libraries();
+    let folder_of = |name| Some(loaded.iter().find(|path| is_library(path, name))?.parent()?.into());
+    [library::HIP, library::HSA, library::REGISTER, library::OLD_ROCTX]
+        .into_iter()
+        .filter_map(folder_of)
+        .collect()
+}
+
+/// Best first. A second SDK beside one that the program has loaded would see none of its other tools.
+pub fn sdk_candidates() -> Vec<PathBuf> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    (loaded_libraries().into_iter().find(|path| is_library(path, library::SDK)).into_iter())
         .chain(Options::from_variables().0.sdk)
         .chain(variable("ROCPROFILER_REGISTER_LIBRARY"))
-        .chain(rocm_folders.iter().filter_map(|folder| library_in(folder, library::SDK)))
-        .chain(variable(handoff::FALLBACK_SDK));
+        .chain(rocm_folders().iter().filter_map(|folder| library_in(folder, library::SDK)))
+        .chain(variable(handoff::FALLBACK_SDK))
+        .collect()
+}
+
+fn choose() -> Result<SetApiTable, String> {
     let mut first_failure = None;
-    for path in candidates {
+    for path in sdk_candidates() {
         match entry_point_of(&path) {
             Ok(entry_point) => return Ok(entry_point),
             Err(cause) => _ = first_failure.get_or_insert(format!("cannot load rocprofiler-sdk: {cause}")),
@@ -51,7 +64,7 @@ fn choose() -> Result<SetApiTable, String> {
         ["so", "so.1", "so.0"].into_iter().map(|ending| format!("{}.{ending}", library::SDK));
     on_search_path.find_map(|name| entry_point_of(Path::new(&name)).ok()).ok_or_else(|| {
         first_failure.unwrap_or_else(|| {
-            let place = rocm_folders.first().map_or("the program's ROCm".as_ref(), |folder| folder.as_os_str());
+            let place = rocm_folders().into_iter().next().unwrap_or("the program's ROCm".into());
             format!(
                 "librocprofiler-sdk.so is not in {} or on the library path. Install rocprofiler-sdk (it comes with \
                  ROCm 6.2 and later), or name a copy with --sdk or ROCTAPE_SDK",

@@ -82,8 +82,10 @@ pub fn rocm_libraries() -> Vec<(&'static str, Vec<PathBuf>)> {
 /// A command line with the values of flags such as `--api-key` hidden: traces get passed around.
 fn without_secrets(arguments: &str) -> String {
     let names_secret = |name: &str| {
-        let last_word = name.rsplit(['-', '_', '.']).next().unwrap_or(name).to_ascii_lowercase();
-        matches!(&*last_word, "key" | "apikey" | "token" | "secret" | "password" | "passwd" | "credentials")
+        let name = name.to_ascii_lowercase();
+        ["key", "token", "secret", "password", "passwd", "credentials"]
+            .iter()
+            .any(|ending| name.ends_with(ending))
     };
     let mut follows_secret_flag = false;
     let mut words = Vec::new();
@@ -92,13 +94,21 @@ fn without_secrets(arguments: &str) -> String {
         words.push(match argument.split_once('=') {
             _ if follows_secret_flag => "***".into(),
             Some((name, _)) if names_secret(name) => format!("{name}=***"),
-            _ => argument.into(),
+            _ => without_url_password(argument),
         });
         follows_secret_flag = argument.starts_with('-') && !argument.contains('=') && names_secret(argument);
     }
     let mut command = words.join(" ");
     command.truncate(command.floor_char_boundary(MAX_COMMAND_BYTES));
     command
+}
+
+fn without_url_password(argument: &str) -> String {
+    let hidden = argument.split_once("://").and_then(|(scheme, rest)| {
+        let at = rest[..rest.find('/').unwrap_or(rest.len())].rfind('@')?;
+        Some(format!("{scheme}://***{}", &rest[at..]))
+    });
+    hidden.unwrap_or_else(|| argument.into())
 }
 
 #[cfg(test)]
@@ -110,6 +120,10 @@ mod tests {
         assert_eq!(
             super::without_secrets(&(command.join("\0") + "\0")),
             "vllm --api-key *** --hf_token=*** --max-tokens 9 --use-key --port 1"
+        );
+        assert_eq!(
+            super::without_secrets("a\0--authtoken\0z\0--db=pg://u:pw@h/d\0http://h/x@y\0"),
+            "a --authtoken *** --db=pg://***@h/d http://h/x@y"
         );
     }
 }

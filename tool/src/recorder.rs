@@ -14,7 +14,7 @@ use roctape_collector::live::{KeptErrno, Session};
 
 use crate::callbacks::symbols::Symbols;
 use crate::control::{self, Switches};
-use crate::{callbacks, process, thread};
+use crate::{callbacks, exit, process, thread};
 
 /// Announces something to a session.
 type Definition = Box<dyn Fn(&Session) + Send>;
@@ -24,6 +24,8 @@ pub struct Registry {
     pub symbols: Symbols,
     /// Where files go, once the SDK has initialised us.
     pub folder: Option<PathBuf>,
+    /// The HSA runtime has started.
+    pub uses_gpu: bool,
     definitions: Vec<Definition>,
     sources: BTreeMap<Domain, SourceState>,
     warned: BTreeSet<&'static str>,
@@ -34,6 +36,7 @@ static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     switches: Switches::new(),
     symbols: Symbols::new(),
     folder: None,
+    uses_gpu: false,
     definitions: Vec::new(),
     sources: BTreeMap::new(),
     warned: BTreeSet::new(),
@@ -93,11 +96,14 @@ fn start() -> Option<&'static Session> {
     running_session()
 }
 
+/// A child made without `fork`'s handlers still sees its parent's session, which is not its own.
+pub fn own_session() -> Option<&'static Session> {
+    running().filter(|running| running.pid == std::process::id()).map(|running| &running.session)
+}
+
 /// Ends the trace for good. Returns whether all of it is in the file.
 pub fn finish(outcome: Outcome) -> bool {
-    // A child made without `fork`'s handlers still has its parent's session, but none of its threads.
-    let ours = running().filter(|running| running.pid == std::process::id());
-    !control::end() || ours.is_none_or(|running| running.session.finish(outcome))
+    !control::end() || own_session().is_none_or(|session| session.finish(outcome))
 }
 
 fn define_property(session: &Session, key: &str, value: &[u8]) {
@@ -152,9 +158,12 @@ pub fn handle_forks() {
         running_session().map(Session::disown);
         RUNNING.store(std::ptr::null_mut(), Ordering::Relaxed);
         thread::forget_after_fork();
-        callbacks::gpu::forget_after_fork();
+        callbacks::in_flight::forget_after_fork();
         if let Some(mut registry) = HELD_ACROSS_FORK.take().map(std::mem::ManuallyDrop::into_inner) {
             registry.symbols.forget_announcements();
+            if registry.uses_gpu {
+                exit::note_inherited_gpu();
+            }
         }
     }
     // SAFETY: the handlers last as long as the process, since the library is never unloaded.

@@ -11,7 +11,7 @@ use roctape_collector::surroundings::library;
 
 use crate::calls::Function;
 use crate::fault::guarded;
-use crate::{control, process, recorder, table};
+use crate::{control, old_roctx, process, recorder, table};
 
 /// By operation, which is also the slot in the table.
 static HIP_FUNCTIONS: OnceCell<&[Option<Function>]> = OnceCell::new();
@@ -63,6 +63,7 @@ unsafe fn register(kind: u32, table: *mut c_void) {
         }
     };
     let mut registry = recorder::registry();
+    registry.uses_gpu |= kind == abi::TABLE_HSA;
     for &domain in domains {
         if !is_wrapped {
             let message = format!(
@@ -111,12 +112,20 @@ pub fn note_libraries() {
         let message = format!("the program has loaded two copies of ROCm: {}. Make it use one", listed(name));
         registry.warn("two-rocms", message);
     }
-    let has_only_old_roctx =
-        !copies_of(library::OLD_ROCTX).is_empty() && copies_of(library::ROCTX).is_empty();
-    if has_only_old_roctx && registry.source(Domain::Markers) == Some(SourceState::Waiting) {
-        let reason = "the program uses libroctx64, whose ranges never reach the SDK: add librocprofiler-sdk-roctx.so to \
-                      LD_PRELOAD, as `roctape record` does when it finds one";
+    if !copies_of(library::OLD_ROCTX).is_empty()
+        && registry.source(Domain::Markers) == Some(SourceState::Waiting)
+    {
+        let is_missed = !old_roctx::is_redirected() && copies_of(library::ROCTX).is_empty();
+        let reason = if is_missed {
+            "the program uses libroctx64, whose ranges never reach the SDK: use `roctape record` or \
+             LD_PRELOAD, without --no-roctx-preload"
+        } else {
+            "no roctx call reached the SDK. A program that opens libroctx64 itself, as through ctypes, must \
+             open librocprofiler-sdk-roctx.so instead"
+        };
         registry.set_source(Domain::Markers, SourceState::Waiting, Some(reason.into()));
-        registry.warn("old-roctx", reason.into());
+        if is_missed {
+            registry.warn("old-roctx", reason.into());
+        }
     }
 }

@@ -9,10 +9,10 @@ use roctape_collector::live::operation_id;
 use roctape_collector::options::{Intercept, Options};
 
 use crate::callbacks::api::Api;
-use crate::callbacks::{Guarded, gpu, markers, symbols};
+use crate::callbacks::{Guarded, gpu, in_flight, markers, symbols};
 use crate::calls::{Function, Layout};
 use crate::fault::guarded;
-use crate::{control, loader, log, process, recorder, runtimes, table, thread};
+use crate::{control, exit, loader, log, process, recorder, runtimes, table, thread};
 
 struct Tool {
     sdk: Sdk,
@@ -99,7 +99,8 @@ extern "C" fn finalize(_: *mut c_void) {
         if !control::is_over() {
             runtimes::note_libraries();
         }
-        recorder::finish(Outcome::Finished)
+        recorder::finish(Outcome::Finished);
+        in_flight::let_signal_thread_catch_up();
     });
 }
 
@@ -129,6 +130,7 @@ impl Tool {
         sdk.start(always)?;
         recorder::handle_forks();
         thread::handle_exits();
+        exit::keep_children_out_of_the_sdks_exit();
 
         let mut registry = recorder::registry();
         match agents {
@@ -137,6 +139,12 @@ impl Tool {
         }
         if !refusals.is_empty() {
             registry.warn("services", format!("the trace will lack {}", refusals.join(", ")));
+        }
+        if options.traces(Domain::Copies) && !(options.traces(Domain::Hip) && options.traces(Domain::Kernels))
+        {
+            let note =
+                "copies that a blit kernel carries out are missing: they need the hip and kernels domains";
+            registry.set_property(format!("{}blit-copies", key::WARNING_PREFIX), note);
         }
         registry.set_property(key::SDK_VERSION, sdk.version.to_string());
         registry.set_property(key::INTERCEPT, if self.wraps_hip_table() { "table" } else { "callback" });
@@ -204,6 +212,9 @@ impl Tool {
             ),
             self.watch_operations(context, "HIP_COMPILER_API", &["__hipUnregisterFatBinary"], |_, phase| {
                 thread::set_unloading(phase == abi::PHASE_ENTER);
+                if phase == abi::PHASE_EXIT {
+                    in_flight::let_signal_thread_catch_up();
+                }
             }),
         ];
         match results.into_iter().find_map(Result::err) {

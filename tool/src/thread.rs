@@ -51,6 +51,11 @@ pub fn current() -> &'static Thread {
 }
 
 impl Thread {
+    /// True only in a signal handler that interrupted the recorder.
+    pub fn is_busy(&self) -> bool {
+        self.is_busy.get()
+    }
+
     /// The SDK's thread ids are stale in a forked child, so we ask the kernel.
     pub fn id(&self) -> u32 {
         if self.id.get() == 0 {

@@ -35,6 +35,7 @@ impl Process {
         };
         let usual = match source.state {
             Some(SourceState::Traced) => return None,
+            Some(SourceState::Waiting) if domain == Domain::Markers => "the program made no roctx calls",
             Some(SourceState::Waiting) => "its runtime never registered with the profiling SDK",
             Some(SourceState::Unavailable) | None => "the profiling SDK does not offer it",
         };
@@ -47,9 +48,13 @@ impl Process {
         problems.extend(
             match self.outcome {
                 Some(Outcome::Finished) => None,
-                Some(Outcome::Salvaged) => {
-                    Some("the process died or called exec; its last events were salvaged")
-                }
+                Some(Outcome::Salvaged) => Some(
+                    "the trace is unfinished: the process died or called exec; its last events were salvaged",
+                ),
+                Some(Outcome::Abrupt) => Some(
+                    "the trace is unfinished: the process called _exit, as Python's forked workers do; \
+                     all that had ended by then was saved",
+                ),
                 Some(Outcome::Failed) => Some("the recorder stopped early after a fault of its own"),
                 None => Some("the trace is unfinished: the process was killed, or is still running"),
             }

@@ -1,5 +1,7 @@
 //! All the processes of one or more recordings.
 
+use roctape_collector::format::Row;
+use roctape_collector::format::tables::Pause;
 use std::path::Path;
 
 use roctape_collector::format::{Table, tables};
@@ -89,9 +91,12 @@ impl Trace {
         let mut warnings = self.skipped.clone();
         warnings.extend(self.say_of_processes(Process::problems));
         if self.event_count() == 0 {
-            warnings.push(
-                "the trace holds no events: the program did not use the GPU while it was recorded".into(),
-            );
+            let was_paused = self.processes().iter().any(|process| process.row_count(Pause::TABLE) > 0);
+            let cause = match was_paused {
+                true => "recording was paused whenever the program used the GPU",
+                false => "the program did not use the GPU while it was recorded",
+            };
+            warnings.push(format!("the trace holds no events: {cause}"));
         }
         warnings
     }

@@ -475,6 +475,8 @@ choice! {
         Salvaged = "salvaged",
         /// The recorder stopped after a fault of its own.
         Failed = "failed",
+        /// The process called `_exit`, and all that had ended by then was saved.
+        Abrupt = "abrupt",
     }
 }
 

@@ -52,6 +52,8 @@ pub(super) struct Link {
     pub arena: Arena,
     wake: Sender<()>,
     write_is_failing: AtomicBool,
+    /// A command that a signal handler can give.
+    must_finish: AtomicBool,
 }
 
 impl Link {
@@ -73,7 +75,12 @@ impl Session {
         let (arena, arena_file) = Arena::create(Clock::best())?;
         Drain::prepare(&arena);
         let (wake, woken) = bounded(1);
-        let link: &'static Link = Box::leak(Box::new(Link { arena, wake, write_is_failing: false.into() }));
+        let link: &'static Link = Box::leak(Box::new(Link {
+            arena,
+            wake,
+            write_is_failing: false.into(),
+            must_finish: false.into(),
+        }));
         let shared = Producer::claim(link, 0).ok_or(io::ErrorKind::OutOfMemory)?;
         let connection = config.rescuer.zip(arena_file).and_then(|(name, file)| {
             let offered = handover::offer(&name, &file, &config.stem);
@@ -117,6 +124,22 @@ impl Session {
     /// Ends the file, as [`Self::flush`] does. Later records are dropped.
     pub fn finish(&self, outcome: Outcome) -> bool {
         self.command(|reply| Command::Finish(outcome, reply))
+    }
+
+    /// As [`Self::finish`], for `_exit`: it allocates nothing, and takes no lock unless `may_wake`.
+    pub fn finish_abruptly(&self, may_wake: bool) {
+        let Link { arena, must_finish, write_is_failing, .. } = self.link;
+        must_finish.store(true, Ordering::Release);
+        if may_wake {
+            self.link.wake_collector();
+        }
+        let began = Instant::now();
+        while !arena.header().closed.load(Ordering::Acquire)
+            && !write_is_failing.load(Ordering::Relaxed)
+            && began.elapsed() < MAX_FLUSH_WAIT
+        {
+            std::thread::sleep(Duration::from_micros(200));
+        }
     }
 
     fn command(&self, command: impl FnOnce(Sender<bool>) -> Command) -> bool {
@@ -175,6 +198,10 @@ impl Collector {
                 default(timeout) => None,
             };
             match command {
+                None if self.link.must_finish.load(Ordering::Acquire) => {
+                    let Ok(()) = drain.finish(Outcome::Abrupt, spool);
+                    return None;
+                }
                 None => {
                     let Ok(is_at_heads) = drain.batch(spool);
                     timeout = if is_at_heads { BATCH_PERIOD } else { Duration::ZERO };

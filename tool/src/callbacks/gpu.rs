@@ -3,7 +3,6 @@
 //! signal thread.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
 
 use once_cell::sync::OnceCell;
 use rocprof_sys::{Record, abi};
@@ -13,19 +12,16 @@ use roctape_collector::format::tables::{
 };
 use roctape_collector::live::now_ns;
 
-use super::payload;
+use super::{in_flight, payload, symbols};
 use crate::recorder::{self, Registry};
 use crate::table::markers::text;
 use crate::thread;
 
-const MAX_WAIT_FOR_GPU: Duration = Duration::from_secs(1);
 /// In a kernel's user data. The other bits are the id of the copy that it carries out, if any.
 const RECORDED: u64 = 1 << 63;
 
 /// The SDK's agent handles differ between processes; the driver's node ids do not.
 static NODE_IDS: OnceCell<Vec<(u64, u64)>> = OnceCell::new();
-static LAUNCHED: AtomicU64 = AtomicU64::new(0);
-static FINISHED: AtomicU64 = AtomicU64::new(0);
 static NEXT_COPY_ID: AtomicU64 = AtomicU64::new(1);
 
 pub fn define_devices(registry: &mut Registry, agents: Vec<abi::Agent>) {
@@ -65,26 +61,15 @@ pub fn device_of(agent: u64) -> Option<u64> {
 
 fn launch(row: &impl Row) -> bool {
     let is_recorded = thread::current().produce(|producer| producer.launch(row)) == Some(true);
-    LAUNCHED.fetch_add(is_recorded.into(), Ordering::Relaxed);
+    if is_recorded {
+        in_flight::note_launch();
+    }
     is_recorded
 }
 
 fn finish<R: Row>(id: u64, start_ns: u64, end_ns: u64) {
     thread::current().produce(|producer| producer.done::<R>(id, start_ns, end_ns));
-    FINISHED.fetch_add(1, Ordering::Release);
-}
-
-/// Waits a bounded time until as much work has finished as has been launched so far.
-pub fn wait_for_launched_work() {
-    let (launched, began) = (LAUNCHED.load(Ordering::Relaxed), Instant::now());
-    while FINISHED.load(Ordering::Acquire) < launched && began.elapsed() < MAX_WAIT_FOR_GPU {
-        std::thread::sleep(Duration::from_micros(200));
-    }
-}
-
-/// The parent's work never finishes in a child.
-pub fn forget_after_fork() {
-    FINISHED.store(LAUNCHED.load(Ordering::Relaxed), Ordering::Relaxed);
+    in_flight::note_end();
 }
 
 /// With `blit_copies`, a kernel that carries out a copy gets a row among the copies too.
@@ -103,7 +88,7 @@ pub fn on_dispatch(record: &Record, user_data: &mut u64, blit_copies: bool) {
 }
 
 fn enqueue(data: &abi::DispatchData, blit_copies: bool) -> u64 {
-    let is_blit = recorder::registry().symbols.launch(data.kernel_id);
+    let is_blit = symbols::launch(data.kernel_id);
     let known = |value: u32| Some(u64::from(value));
     let [grid_x, grid_y, grid_z] = data.grid.map(known);
     let [workgroup_x, workgroup_y, workgroup_z] = data.workgroup.map(known);

@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod gpu;
+pub mod in_flight;
 pub mod markers;
 pub mod symbols;
 

@@ -2,6 +2,7 @@
 //! symbol goes into the trace only at its first launch.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rocprof_sys::{Record, abi};
 use roctape_collector::format::tables::{CodeObject, Symbol};
@@ -13,6 +14,21 @@ use crate::table::markers::text;
 
 /// HIP copies with kernels of its own where no DMA engine suits.
 const BLIT_COPY_PREFIX: &[u8] = b"__amd_rocclr_copy";
+
+/// Symbols that are in the trace already, so that a launch needs no lock: the id plus one, then a bit for a blit copy.
+static ANNOUNCED: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; _];
+
+/// Defines the symbol in the trace if this is its first launch. Returns whether it is a blit copy.
+pub fn launch(id: u64) -> bool {
+    let (slot, tag) = (&ANNOUNCED[id as usize % ANNOUNCED.len()], id.wrapping_add(1) << 1);
+    // Acquire, so that the definition is in its ring before the launch is in ours.
+    let cached = slot.load(Ordering::Acquire);
+    if cached & !1 == tag {
+        return cached & 1 == 1;
+    }
+    let is_blit = recorder::registry().symbols.announce(id);
+    is_blit.inspect(|&is_blit| slot.store(tag | u64::from(is_blit), Ordering::Release)).unwrap_or(false)
+}
 
 struct Known {
     name: Box<[u8]>,
@@ -31,10 +47,9 @@ impl Symbols {
         Self(BTreeMap::new())
     }
 
-    /// Defines the symbol in the trace if this is its first launch. Returns whether it is a blit copy.
-    pub fn launch(&mut self, id: u64) -> bool {
-        let Some(known) = self.0.get_mut(&id) else { return false };
-        if let Some(session) = recorder::running_session().filter(|_| !known.is_announced) {
+    fn announce(&mut self, id: u64) -> Option<bool> {
+        let (known, session) = self.0.get_mut(&id).zip(recorder::running_session())?;
+        if !known.is_announced {
             known.is_announced = true;
             let [sgprs, vgprs, agprs] = known.registers.map(|count| Some(count.into()));
             // Every kernel has scalar registers, so none means that the SDK's record did not say.
@@ -50,11 +65,12 @@ impl Symbols {
                 scratch_bytes: Some(known.scratch_bytes.into()),
             });
         }
-        known.name.starts_with(BLIT_COPY_PREFIX)
+        Some(known.name.starts_with(BLIT_COPY_PREFIX))
     }
 
     pub fn forget_announcements(&mut self) {
         self.0.values_mut().for_each(|known| known.is_announced = false);
+        ANNOUNCED.iter().for_each(|slot| slot.store(0, Ordering::Relaxed));
     }
 }
 
