@@ -100,7 +100,8 @@ impl<'a> Drain<'a> {
             anchor_ns: None,
             snapshot_ns: 0,
             snapshot_is_stale: false,
-            snapshot_was_empty: true,
+            // A file that was begun may end with a snapshot, which a new one has to supersede.
+            snapshot_was_empty: checkpoint.file_bytes == 0,
             has_progressed: false,
         }
     }
