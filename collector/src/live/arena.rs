@@ -57,6 +57,8 @@ pub struct Header {
     pub checkpoint: AtomicU8,
     /// Which of the names in `output` the file got, counted from one; 0 until it exists.
     pub file_attempt: AtomicU32,
+    /// The attempt that was last begun, whether or not it made a file.
+    pub begun_attempt: AtomicU32,
     rings_in_use: AtomicU32,
     /// File offsets: the spool holds the bytes from `written` to `spooled`.
     pub spooled: AtomicU64,

@@ -65,12 +65,19 @@ impl<'a> Output<'a> {
 
     fn open(&self) -> io::Result<File> {
         let file_attempt = &self.arena.header().file_attempt;
+        let begun_attempt = &self.arena.header().begun_attempt;
+        // A process that died while it was creating its file has left it empty.
+        let begun = begun_attempt.load(Ordering::Relaxed);
+        if begun > 0 && self.path_of(begun).metadata().is_ok_and(|file| file.len() == 0) {
+            file_attempt.store(begun, Ordering::Relaxed);
+        }
         if file_attempt.load(Ordering::Relaxed) > 0 {
             return OpenOptions::new().write(true).open(self.path());
         }
         std::fs::create_dir_all(self.stem.parent().unwrap_or(Path::new("/")))?;
         let mut attempt = 1;
         loop {
+            begun_attempt.store(attempt, Ordering::Relaxed);
             match File::create_new(self.path_of(attempt)) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
                 created => return created.inspect(|_| file_attempt.store(attempt, Ordering::Relaxed)),
@@ -99,5 +106,24 @@ fn out_of_the_way(file: File) -> File {
         // SAFETY: the descriptor is new and ours.
         Some(fd) => unsafe { File::from_raw_fd(fd) },
         None => file,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::live::clock::Clock;
+
+    #[test]
+    fn a_file_whose_creation_was_interrupted_is_taken_over_unless_it_has_content() {
+        for (content, expected) in [("", "stem.roctape"), ("another's", "stem-2.roctape")] {
+            let folder = tempfile::tempdir().unwrap();
+            std::fs::write(folder.path().join("stem.roctape"), content).unwrap();
+            let (arena, _) = Arena::create(Clock::best()).unwrap();
+            arena.header().begun_attempt.store(1, Ordering::Relaxed);
+            let mut output = Output::new(&arena, &folder.path().join("stem"));
+            output.file().unwrap();
+            assert_eq!(output.path(), folder.path().join(expected));
+        }
     }
 }
