@@ -9,7 +9,7 @@ use roctape_collector::live::operation_id;
 use roctape_collector::options::{Intercept, Options};
 
 use crate::callbacks::api::Api;
-use crate::callbacks::{Guarded, gpu, in_flight, markers, symbols};
+use crate::callbacks::{Guarded, gpu, markers, symbols};
 use crate::calls::{Function, Layout};
 use crate::fault::guarded;
 use crate::{control, exit, loader, log, process, recorder, runtimes, table, thread};
@@ -99,8 +99,7 @@ extern "C" fn finalize(_: *mut c_void) {
         if !control::is_over() {
             runtimes::note_libraries();
         }
-        recorder::finish(Outcome::Finished);
-        in_flight::let_signal_thread_catch_up();
+        recorder::finish(Outcome::Finished)
     });
 }
 
@@ -130,7 +129,7 @@ impl Tool {
         sdk.start(always)?;
         recorder::handle_forks();
         thread::handle_exits();
-        exit::keep_children_out_of_the_sdks_exit();
+        exit::run_before_the_sdks_exit();
 
         let mut registry = recorder::registry();
         match agents {
@@ -212,9 +211,6 @@ impl Tool {
             ),
             self.watch_operations(context, "HIP_COMPILER_API", &["__hipUnregisterFatBinary"], |_, phase| {
                 thread::set_unloading(phase == abi::PHASE_ENTER);
-                if phase == abi::PHASE_EXIT {
-                    in_flight::let_signal_thread_catch_up();
-                }
             }),
         ];
         match results.into_iter().find_map(Result::err) {
