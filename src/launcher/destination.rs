@@ -15,6 +15,8 @@ use roctape_collector::surroundings::{self, escape_placeholders, expand_placehol
 
 /// No process has this id, so it marks where `%p` stood.
 const ANY_PID: u32 = u32::MAX;
+/// Marks where `%r` stood. No path can hold it.
+const ANY_RANK: &str = "\0";
 
 pub struct Destination {
     /// As the user gave it, with its placeholders.
@@ -54,7 +56,7 @@ impl Destination {
         ensure!(
             options.force || earlier.is_empty(),
             "{} already holds a trace: pass --force to replace it, or choose another folder with -o",
-            folder.display()
+            destination.folder().display()
         );
         destination.was_created = !folder.exists();
         let cannot_write = || format!("cannot write a trace to {}", folder.display());
@@ -79,16 +81,40 @@ impl Destination {
 
     /// The folder, with `*` where it differs between this host's processes.
     pub fn folder(&self) -> PathBuf {
-        let folder = expand_placeholders(&self.pattern, ANY_PID);
-        if self.is_per_process() {
-            folder.to_string_lossy().replace(&ANY_PID.to_string(), "*").into()
-        } else {
-            folder
-        }
+        let folder = self.marked_folder();
+        let starred = folder.to_string_lossy().replace(&ANY_PID.to_string(), "*").replace(ANY_RANK, "*");
+        if starred == folder.to_string_lossy() { folder } else { starred.into() }
     }
 
-    fn is_per_process(&self) -> bool {
-        expand_placeholders(&self.pattern, 1) != expand_placeholders(&self.pattern, 2)
+    /// The program may itself start the ranks, so `%r` stands for more than our own.
+    fn marked_folder(&self) -> PathBuf {
+        let (mut marked, mut rest) = (Vec::new(), self.pattern.as_os_str().as_bytes());
+        while let [first, ..] = rest {
+            let (piece, after) = rest.split_at(if *first == b'%' { rest.len().min(2) } else { 1 });
+            marked.extend(if piece == b"%r" { ANY_RANK.as_bytes() } else { piece });
+            rest = after;
+        }
+        expand_placeholders(OsStr::from_bytes(&marked).as_ref(), ANY_PID)
+    }
+
+    /// The folder of each rank. With `%p` in the name there is none, as each process makes a new one.
+    fn existing_folders(&self) -> Vec<PathBuf> {
+        let mut folders = vec![self.working_folder.clone()];
+        for part in &self.marked_folder() {
+            let pattern = part.to_string_lossy();
+            let Some((before, _)) = pattern.split_once(ANY_RANK) else {
+                folders.iter_mut().for_each(|folder| folder.push(part));
+                continue;
+            };
+            let is_a_ranks = |path: &PathBuf| {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                let rest = name.strip_prefix(before).unwrap_or_default();
+                let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
+                (1..=digits).any(|len| pattern.replace(ANY_RANK, &rest[..len]) == name)
+            };
+            folders = folders.iter().flat_map(|folder| entries(folder)).filter(is_a_ranks).collect();
+        }
+        folders
     }
 
     /// The part of the folder that is the same for all of them.
@@ -123,21 +149,31 @@ impl Destination {
     }
 
     fn files_where(&self, wanted: impl Fn(Option<u64>) -> bool) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.working_folder.join(self.folder())).into_iter().flatten().flatten();
         let is_wanted = |path: &PathBuf| {
             path.extension().is_some_and(|ending| ending == FILE_EXTENSION)
                 && path.is_file()
                 && wanted(task_of(path))
         };
-        entries.map(|entry| entry.path()).filter(is_wanted).collect()
+        self.existing_folders().iter().flat_map(|folder| entries(folder)).filter(is_wanted).collect()
     }
 
     /// Takes back a folder that we made, if it is still empty and no other task may want it.
+    /// Also those that `--force` has emptied, of ranks that this job lacks.
     pub fn remove_if_unused(&self) {
+        if self.marked_folder().to_string_lossy().contains(ANY_RANK) {
+            self.earlier
+                .iter()
+                .filter_map(|file| file.parent())
+                .for_each(|folder| _ = fs::remove_dir(folder));
+        }
         if self.was_created && self.task.is_none() {
             let _ = fs::remove_dir(self.fixed_folder());
         }
     }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn task_of(file: &Path) -> Option<u64> {

@@ -14,17 +14,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use libc::{c_int, sigset_t};
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 /// Slurm and systemd signal a job's processes one after another, so the witness waits a little.
 const WITNESS_WAIT: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 const STOP_SIGNALS: [c_int; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
 
 static SIGPIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
+static STREAM_WAS_CLOSED: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
 
-/// Rust ignores SIGPIPE before `main`, so only a constructor can see what we inherited.
+/// Before `main`, Rust ignores SIGPIPE and opens closed streams, so only a constructor can see what we inherited.
 #[used]
 #[unsafe(link_section = ".init_array")]
-static NOTE_SIGPIPE: extern "C" fn() = {
+static NOTE_INHERITANCE: extern "C" fn() = {
     extern "C" fn note() {
         // SAFETY: the action is only read.
         let handler = unsafe {
@@ -33,6 +35,10 @@ static NOTE_SIGPIPE: extern "C" fn() = {
             action.sa_sigaction
         };
         SIGPIPE_WAS_IGNORED.store(handler == libc::SIG_IGN, Ordering::Relaxed);
+        for (stream, was_closed) in (0..).zip(&STREAM_WAS_CLOSED) {
+            // SAFETY: the flags are only read.
+            was_closed.store(unsafe { libc::fcntl(stream, libc::F_GETFD) } < 0, Ordering::Relaxed);
+        }
     }
     note
 };
@@ -76,6 +82,11 @@ impl Relay {
                 libc::sigprocmask(libc::SIG_SETMASK, &inherited_mask, std::ptr::null_mut());
                 Ok(())
             });
+            for (stream, was_closed) in (0..).zip(&STREAM_WAS_CLOSED) {
+                if was_closed.load(Ordering::Relaxed) {
+                    libc::fcntl(stream, libc::F_SETFD, libc::FD_CLOEXEC);
+                }
+            }
             let program = command.spawn()?;
             // After the program, so that the witness has seen no signal that the program has not.
             Ok(Self { program, signals, witness: Witness::spawn(), pending_stop: None, inherited_mask })
@@ -88,38 +99,62 @@ impl Relay {
         let mut watched = [watch(self.signals.as_raw_fd()), watch(other.map_or(-1, |fd| fd.as_raw_fd()))];
         // SAFETY: the array has two entries.
         unsafe { libc::poll(watched.as_mut_ptr(), 2, timeout.as_millis() as c_int) };
-        let mut info = [0; size_of::<libc::signalfd_siginfo>()];
-        while self.signals.read_exact(&mut info).is_ok() {
-            self.relay(c_int::from_ne_bytes([info[0], info[1], info[2], info[3]]));
-        }
-        if let Some(signal) = self.pending_stop.filter(|_| self.program_is_stopped()) {
+        self.relay_pending();
+        if let Some(signal) = self.pending_stop.filter(|_| self.program_has(WaitIdOptions::STOPPED)) {
             self.pending_stop = None;
             take_default_action(signal);
         }
+        if !self.program_has(WaitIdOptions::EXITED) {
+            return Ok(None);
+        }
+        // It may have signalled its parent just before its end.
+        self.relay_pending();
         self.program.try_wait()
     }
 
-    fn relay(&mut self, signal: c_int) {
-        // The kernel sends these about our own children and writes.
-        if [libc::SIGCHLD, libc::SIGPIPE, libc::SIGXFSZ].contains(&signal) {
+    fn relay_pending(&mut self) {
+        while let Some(info) = self.next_signal() {
+            self.relay(&info);
+        }
+    }
+
+    fn next_signal(&mut self) -> Option<libc::signalfd_siginfo> {
+        let mut bytes = [0; size_of::<libc::signalfd_siginfo>()];
+        self.signals.read_exact(&mut bytes).ok()?;
+        // SAFETY: the structure is plain data of that size.
+        Some(unsafe { bytes.as_ptr().cast::<libc::signalfd_siginfo>().read_unaligned() })
+    }
+
+    fn relay(&mut self, info: &libc::signalfd_siginfo) {
+        let signal = info.ssi_signo as c_int;
+        let sender = (info.ssi_code <= libc::SI_USER).then_some(info.ssi_pid);
+        // The kernel tells us of our own children, and of our own failed writes as if we were the sender.
+        if sender.map_or(signal == libc::SIGCHLD, |sender| sender == std::process::id()) {
             return;
         }
         if STOP_SIGNALS.contains(&signal) || signal == libc::SIGCONT {
             self.pending_stop = (signal != libc::SIGCONT).then_some(signal);
         }
         let program = self.program.id() as libc::pid_t;
-        let went_to_group = self.witness.as_mut().is_some_and(|witness| witness.also_got(signal));
+        let went_to_group = self.witness.as_mut().is_some_and(|witness| witness.saw(signal));
         // SAFETY: the program has not been waited for, so the id is still its own.
         unsafe {
-            if !went_to_group || libc::getpgid(program) != libc::getpgrp() {
-                libc::kill(program, signal);
+            if went_to_group && libc::getpgid(program) == libc::getpgrp() {
+                return;
+            }
+            // What the program sends to its parent is meant for ours. Process 1 of a container has none.
+            let is_for_parent = !went_to_group && self.witness.is_some() && sender == Some(self.program.id());
+            let target = if is_for_parent { libc::getppid() } else { program };
+            if target > 0 && info.ssi_code == libc::SI_QUEUE {
+                libc::sigqueue(target, signal, libc::sigval { sival_ptr: info.ssi_ptr as *mut _ });
+            } else if target > 0 {
+                libc::kill(target, signal);
             }
         }
     }
 
-    fn program_is_stopped(&self) -> bool {
-        use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
-        let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    fn program_has(&self, change: WaitIdOptions) -> bool {
+        let options = change | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         matches!(waitid(WaitId::Pid(Pid::from_child(&self.program)), options), Ok(Some(_)))
     }
 }
@@ -167,6 +202,22 @@ impl Witness {
             }
             libc::_exit(0)
         }
+    }
+
+    /// Whether a signal that we have just taken went to the whole group.
+    fn saw(&mut self, signal: c_int) -> bool {
+        const NO_WAIT: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        let went_to_group = self.also_got(signal);
+        // A standard signal does not queue. A repeat that the witness took as one with the first
+        // would look as if it were sent to us alone, so we take them as one too.
+        while went_to_group
+            && signal < libc::SIGRTMIN()
+            // SAFETY: the set is initialised.
+            && unsafe { libc::sigtimedwait(&signal_set(Some(signal)), std::ptr::null_mut(), &NO_WAIT) } > 0
+        {
+            self.also_got(signal);
+        }
+        went_to_group
     }
 
     fn also_got(&mut self, signal: c_int) -> bool {
