@@ -12,6 +12,7 @@
 mod build;
 mod rows;
 mod run;
+mod soak;
 mod trace;
 
 use std::ffi::OsStr;
@@ -23,7 +24,8 @@ use roctape_collector::surroundings::{is_library, library, library_in};
 use tempfile::TempDir;
 
 pub use self::rows::{Rows, end_ns, number};
-pub use self::run::{Loading, Run};
+pub use self::run::{Finished, Loading, Run, Running, state_of, wait_for};
+pub use self::soak::{Dice, repeats};
 pub use self::trace::{Process, Trace};
 
 pub const ROCTAPE: &str = env!("CARGO_BIN_EXE_roctape");

@@ -186,6 +186,23 @@ impl<'a> Running<'a> {
         text_of(&self.stdout)
     }
 
+    /// Waits until it has printed that many lines, and returns them all.
+    pub fn lines(&self, count: usize) -> Vec<String> {
+        let printed = wait_for(|| Some(self.stdout()).filter(|text| text.matches('\n').count() >= count));
+        let printed = printed.unwrap_or_else(|| panic!("no {count} lines in {:?}", self.stdout()));
+        printed.lines().map(Into::into).collect()
+    }
+
+    pub fn signal(&self, signal: i32) {
+        // SAFETY: the child has not been waited for, so the id is still its own.
+        assert_eq!(unsafe { libc::kill(self.child.id() as i32, signal) }, 0);
+    }
+
+    pub fn signal_group(&self, signal: i32) {
+        // SAFETY: as above, and the child leads its group.
+        assert_eq!(unsafe { libc::killpg(self.child.id() as i32, signal) }, 0);
+    }
+
     pub fn wait(mut self) -> Finished<'a> {
         let status = wait_for(|| self.child.try_wait().unwrap());
         let (stdout, stderr) = (self.stdout(), text_of(&self.stderr));
@@ -229,6 +246,12 @@ pub fn wait_for<T>(mut answer: impl FnMut() -> Option<T>) -> Option<T> {
         std::thread::sleep(Duration::from_millis(3));
     }
     None
+}
+
+/// The kernel's letter for a process's state, such as `T` for stopped. One that is gone counts as `Z`.
+pub fn state_of(pid: impl std::fmt::Display) -> char {
+    let status = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    status.rsplit_once(") ").and_then(|(_, rest)| rest.chars().next()).unwrap_or('Z')
 }
 
 fn text_of(file: &NamedTempFile) -> String {
