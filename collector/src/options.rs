@@ -13,8 +13,15 @@ pub mod handoff {
     pub const RESCUER: &str = "ROCTAPE_INTERNAL_RESCUER";
     /// An SDK for processes whose own ROCm has none.
     pub const FALLBACK_SDK: &str = "ROCTAPE_INTERNAL_FALLBACK_SDK";
+    /// For tests: `launch` or `collector`, the place where the library is to panic.
+    pub const PANIC: &str = "ROCTAPE_INTERNAL_PANIC";
     /// What the names of its processes' files start with.
     pub const FILE_PREFIX: &str = "ROCTAPE_INTERNAL_FILE_PREFIX";
+}
+
+/// Whether a test has asked for a panic at this place.
+pub fn panics_at(place: &str) -> bool {
+    std::env::var_os(handoff::PANIC).is_some_and(|asked| asked == place)
 }
 
 /// How HIP and roctx calls are intercepted.

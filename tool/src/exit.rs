@@ -1,16 +1,17 @@
 //! The ways out of a process that need our help.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use rocprof_sys::{Library, loaded_libraries};
-use roctape_collector::format::tables::Outcome;
 use roctape_collector::surroundings::{is_library, library};
 
 use crate::callbacks::in_flight;
 use crate::fault::guarded;
-use crate::{control, recorder, thread};
+use crate::{control, loader, recorder, setup, thread};
+
+const HSA_SUCCESS: u32 = 0;
 
 /// The `_exit` that ours stands in front of. It is looked up at load, since `dlsym` is not safe in a signal handler.
 static NEXT_EXIT: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
@@ -18,12 +19,18 @@ static INHERITS_GPU: AtomicBool = AtomicBool::new(false);
 
 #[used]
 #[unsafe(link_section = ".init_array")]
-static FIND_NEXT_EXIT: extern "C" fn() = {
-    extern "C" fn find() {
-        // SAFETY: the name is a C string.
-        NEXT_EXIT.store(unsafe { libc::dlsym(libc::RTLD_NEXT, c"_exit".as_ptr()) }, Ordering::Relaxed);
+static AT_LOAD: extern "C" fn() = {
+    extern "C" fn at_exit() {
+        guarded(warn_if_never_called);
     }
-    find
+    extern "C" fn at_load() {
+        // SAFETY: the name is a C string. The handler also runs if the library is unloaded.
+        unsafe {
+            NEXT_EXIT.store(libc::dlsym(libc::RTLD_NEXT, c"_exit".as_ptr()), Ordering::Relaxed);
+            libc::atexit(at_exit);
+        }
+    }
+    at_load
 };
 
 /// Python's forked workers end by `_exit`, which skips the SDK's finaliser. A signal handler or a
@@ -55,57 +62,95 @@ pub fn note_inherited_gpu() {
     INHERITS_GPU.store(true, Ordering::Relaxed);
 }
 
-/// Exit handlers run last first, and the SDK has just registered its own, so ours runs right before it.
+/// Exit handlers run last first, so once the SDK has initialised, ours runs right before its own.
 pub fn run_before_the_sdks_exit() {
     unsafe extern "C" {
         fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
     }
     extern "C" fn handler(status: c_int, _: *mut c_void) {
-        if !INHERITS_GPU.load(Ordering::Relaxed) {
-            guarded(let_signal_thread_catch_up);
-            return;
+        if guarded(prepare_the_sdks_exit) == Some(SdkExit::WouldHang) {
+            guarded(recorder::finish_at_exit);
+            // SAFETY: null means every stream, as `exit` would flush them.
+            unsafe { libc::fflush(std::ptr::null_mut()) };
+            exit_now(status);
         }
-        // The SDK would wait, with no limit, for the parent's kernels, which never finish here.
-        guarded(|| recorder::finish(Outcome::Finished));
-        // SAFETY: null means every stream, as `exit` would flush them.
-        unsafe { libc::fflush(std::ptr::null_mut()) };
-        exit_now(status);
     }
-    // SAFETY: the handler lasts as long as the process, since the library is never unloaded.
-    unsafe { on_exit(handler, std::ptr::null_mut()) };
+    static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+    if !IS_REGISTERED.swap(true, Ordering::Relaxed) {
+        // SAFETY: the handler lasts as long as the process, since the library is never unloaded.
+        unsafe { on_exit(handler, std::ptr::null_mut()) };
+    }
+}
+
+#[derive(PartialEq)]
+enum SdkExit {
+    Safe,
+    /// It waits with no limit for kernels: a parent's, which never finish in a child, or stuck ones.
+    WouldHang,
+}
+
+fn prepare_the_sdks_exit() -> SdkExit {
+    // The process is ending, so no later call is the program's own.
+    thread::set_unloading(true);
+    if INHERITS_GPU.load(Ordering::Relaxed) || !(control::is_over() || in_flight::wait_at_exit()) {
+        return SdkExit::WouldHang;
+    }
+    if recorder::registry().uses_gpu {
+        let_signal_thread_catch_up();
+    }
+    SdkExit::Safe
 }
 
 /// HIP frees its last commands, and with them code objects, on HSA's signal thread. If the SDK is
 /// being taken down meanwhile, the program crashes: a few times in a hundred on a busy machine.
 fn let_signal_thread_catch_up() {
     const MAX_WAIT: Duration = Duration::from_secs(1);
-    const POLL_PERIOD: Duration = Duration::from_micros(200);
-    static SIGNAL_THREAD: AtomicU32 = AtomicU32::new(0);
-    extern "C" fn identify(_: *mut c_void) {
-        SIGNAL_THREAD.store(thread::current().id(), Ordering::Relaxed);
+    /// The thread takes in new handlers as it answers, and runs them before it answers again.
+    const ROUNDS: u32 = 3;
+    static ANSWERS: AtomicU32 = AtomicU32::new(0);
+    extern "C" fn answer(_: *mut c_void) {
+        ANSWERS.fetch_add(1, Ordering::Relaxed);
     }
     type AsyncFunction = unsafe extern "C" fn(extern "C" fn(*mut c_void), *mut c_void) -> u32;
-
-    // The process is ending, so no later call is the program's own.
-    thread::set_unloading(true);
-    let uses_gpu = recorder::registry().uses_gpu;
-    let hsa = loaded_libraries().into_iter().find(|path| uses_gpu && is_library(path, library::HSA));
-    // SAFETY: that is the function's type. It fails harmlessly if HSA is not running.
-    let is_asked = unsafe {
-        let on_signal_thread =
-            hsa.and_then(|path| Library::find(&path)?.symbol::<AsyncFunction>(c"hsa_amd_async_function"));
-        on_signal_thread.is_some_and(|run| run(identify, std::ptr::null_mut()) == 0)
-    };
-    let is_asleep = || {
-        let status = std::fs::read_to_string(format!(
-            "/proc/self/task/{}/stat",
-            SIGNAL_THREAD.load(Ordering::Relaxed)
-        ));
-        status.is_ok_and(|status| status.rsplit_once(") ").is_some_and(|(_, state)| state.starts_with('S')))
-    };
-    let (began, mut times_asleep) = (Instant::now(), 0);
-    while is_asked && times_asleep < 4 && began.elapsed() < MAX_WAIT {
-        std::thread::sleep(POLL_PERIOD);
-        times_asleep = if is_asleep() { times_asleep + 1 } else { 0 };
+    // SAFETY: that is the function's type.
+    let Some(ask) = (unsafe { hsa_function::<AsyncFunction>(c"hsa_amd_async_function") }) else { return };
+    let began = Instant::now();
+    for round in 0..ROUNDS {
+        // SAFETY: `answer` ignores its argument. The call fails harmlessly if HSA has shut down.
+        if unsafe { ask(answer, std::ptr::null_mut()) } != HSA_SUCCESS {
+            return;
+        }
+        while ANSWERS.load(Ordering::Relaxed) <= round && began.elapsed() < MAX_WAIT {
+            std::thread::sleep(Duration::from_micros(50));
+        }
     }
+}
+
+/// An empty folder must not pass for a program that did not use the GPU.
+fn warn_if_never_called() {
+    const VERSION_MAJOR: u32 = 0;
+    type SystemInfo = unsafe extern "C" fn(u32, *mut u16) -> u32;
+    if setup::was_called() || loader::is_preloaded() {
+        return;
+    }
+    // SAFETY: that is the function's type and the attribute's. It only succeeds while HSA runs.
+    let used_gpu = unsafe {
+        hsa_function::<SystemInfo>(c"hsa_system_get_info")
+            .is_some_and(|ask| ask(VERSION_MAJOR, &mut 0) == HSA_SUCCESS)
+    };
+    if used_gpu {
+        crate::log::install();
+        tracing::warn!(
+            "the program used the GPU, but nothing was recorded: its ROCm never registered with the profiling SDK. \
+             Load roctape before HIP starts, with `roctape record` or LD_PRELOAD; if you did, run `roctape doctor -- PROGRAM`"
+        );
+    }
+}
+
+/// # Safety
+/// `T` is the function's type.
+unsafe fn hsa_function<T: Copy>(name: &CStr) -> Option<T> {
+    let hsa = loaded_libraries().into_iter().find(|path| is_library(path, library::HSA))?;
+    // SAFETY: the caller's promise.
+    unsafe { Library::find(&hsa)?.symbol(name) }
 }

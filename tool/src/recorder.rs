@@ -14,7 +14,7 @@ use roctape_collector::live::{KeptErrno, Session};
 
 use crate::callbacks::symbols::Symbols;
 use crate::control::{self, Switches};
-use crate::{callbacks, exit, process, thread};
+use crate::{callbacks, exit, process, runtimes, thread};
 
 /// Announces something to a session.
 type Definition = Box<dyn Fn(&Session) + Send>;
@@ -104,6 +104,13 @@ pub fn own_session() -> Option<&'static Session> {
 /// Ends the trace for good. Returns whether all of it is in the file.
 pub fn finish(outcome: Outcome) -> bool {
     !control::end() || own_session().is_none_or(|session| session.finish(outcome))
+}
+
+pub fn finish_at_exit() {
+    if !control::is_over() {
+        runtimes::note_libraries();
+    }
+    finish(Outcome::Finished);
 }
 
 fn define_property(session: &Session, key: &str, value: &[u8]) {

@@ -11,7 +11,7 @@ use roctape_collector::surroundings::library;
 
 use crate::calls::Function;
 use crate::fault::guarded;
-use crate::{control, old_roctx, process, recorder, table};
+use crate::{control, exit, old_roctx, process, recorder, table};
 
 /// By operation, which is also the slot in the table.
 static HIP_FUNCTIONS: OnceCell<&[Option<Function>]> = OnceCell::new();
@@ -40,6 +40,8 @@ unsafe extern "C" fn on_table(
     count: u64,
     _: *mut c_void,
 ) {
+    // By now the SDK has registered all of its exit handlers.
+    exit::run_before_the_sdks_exit();
     if count > 0 && !control::is_over() {
         // SAFETY: the SDK passes the table of a runtime that is registering.
         guarded(|| unsafe { register(kind, *tables) });

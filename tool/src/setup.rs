@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int, c_void};
 
 use once_cell::sync::OnceCell;
 use rocprof_sys::{Context, Error, Library, Record, Sdk, Version, abi};
-use roctape_collector::format::tables::{Domain, Operation, Outcome, SourceState, key};
+use roctape_collector::format::tables::{Domain, Operation, SourceState, key};
 use roctape_collector::live::operation_id;
 use roctape_collector::options::{Intercept, Options};
 
@@ -12,7 +12,7 @@ use crate::callbacks::api::Api;
 use crate::callbacks::{Guarded, gpu, markers, symbols};
 use crate::calls::{Function, Layout};
 use crate::fault::guarded;
-use crate::{control, exit, loader, log, process, recorder, runtimes, table, thread};
+use crate::{control, loader, log, process, recorder, runtimes, table, thread};
 
 struct Tool {
     sdk: Sdk,
@@ -24,6 +24,11 @@ struct Tool {
 }
 
 static TOOL: OnceCell<Tool> = OnceCell::new();
+
+/// Whether an SDK has called us, whatever came of it.
+pub fn was_called() -> bool {
+    TOOL.get().is_some() || control::is_over()
+}
 
 /// # Safety
 /// The arguments are those that the SDK gave `rocprofiler_configure`.
@@ -95,12 +100,7 @@ extern "C" fn initialize(_: *mut c_void, _: *mut c_void) -> c_int {
 
 /// It runs from `atexit`, under the SDK's lock, so it makes no call into the SDK.
 extern "C" fn finalize(_: *mut c_void) {
-    guarded(|| {
-        if !control::is_over() {
-            runtimes::note_libraries();
-        }
-        recorder::finish(Outcome::Finished)
-    });
+    guarded(recorder::finish_at_exit);
 }
 
 impl Tool {
@@ -129,7 +129,6 @@ impl Tool {
         sdk.start(always)?;
         recorder::handle_forks();
         thread::handle_exits();
-        exit::run_before_the_sdks_exit();
 
         let mut registry = recorder::registry();
         match agents {

@@ -17,7 +17,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering};
 
 use super::clock::Clock;
-use super::ring::{Ring, RingState, RingWriter};
+use super::ring::{Cursors, Ring, RingState, RingWriter};
 use crate::format::tables::LossCause;
 
 /// Changes with anything in the arena: its layout, the records or the checkpoint.
@@ -60,9 +60,8 @@ pub struct Header {
     /// The attempt that was last begun, whether or not it made a file.
     pub begun_attempt: AtomicU32,
     rings_in_use: AtomicU32,
-    /// File offsets: the spool holds the bytes from `written` to `spooled`.
-    pub spooled: AtomicU64,
-    pub written: AtomicU64,
+    /// File offsets: the spool holds the bytes from its tail to its head.
+    pub spool: Cursors,
     pub losses: [AtomicU64; LossCause::ALL.len()],
     /// Held by the collector thread. It is robust, so the kernel marks it on death and on exec.
     owner: UnsafeCell<libc::pthread_mutex_t>,

@@ -26,6 +26,9 @@ mod ring;
 mod session;
 mod spool;
 
+// The model checker gives `ring` its own atomics under this name.
+use std::sync::atomic;
+
 pub use clock::now_ns;
 pub use producer::{CallStart, KeptErrno, OpenCall, Producer};
 pub use record::{CallArgs, RowTexts, operation_id};

@@ -106,7 +106,7 @@ fn rescue(arena: &Arena, stem: &Path) -> Rescued {
 fn finish_file(arena: &Arena, output: &mut Output) -> io::Result<()> {
     let checkpoint = Checkpoint::load(arena);
     // What was spooled after the checkpoint is still in the rings, and is encoded again.
-    arena.header().spooled.store(checkpoint.file_bytes, Ordering::Relaxed);
+    arena.header().spool.publish(checkpoint.file_bytes);
     output.write_spooled()?;
     let file = output.file()?;
     let mut end = checkpoint.file_bytes;

@@ -8,24 +8,48 @@
 //! Positions only grow. The reader looks at words first and releases them later, once they are
 //! safe elsewhere. A ring passes from one writing thread to the next through `claimed`.
 
-#[cfg(not(loom))]
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use super::atomic::{AtomicBool, AtomicU64, Ordering};
 
-#[cfg(loom)]
-use loom::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-
-/// The writer's and the reader's halves are on different cache lines.
-#[repr(C, align(64))]
+/// How far a queue's writer and its reader have come. Each is on a cache line of its own.
+#[repr(C)]
 #[derive(Debug, Default)]
-pub struct RingState {
-    head: AtomicU64,
-    claimed: AtomicBool,
+pub struct Cursors {
+    head: OwnLine,
     tail: OwnLine,
 }
 
 #[repr(C, align(64))]
 #[derive(Debug, Default)]
 struct OwnLine(AtomicU64);
+
+impl Cursors {
+    /// The end of what can be read. It pairs with [`Self::publish`].
+    #[inline]
+    pub fn head(&self) -> u64 {
+        self.head.0.load(Ordering::Acquire)
+    }
+
+    #[inline]
+    pub fn publish(&self, head: u64) {
+        self.head.0.store(head, Ordering::Release);
+    }
+
+    /// The reader is done with all before this, so it may be overwritten. It pairs with [`Self::release`].
+    pub fn tail(&self) -> u64 {
+        self.tail.0.load(Ordering::Acquire)
+    }
+
+    pub fn release(&self, tail: u64) {
+        self.tail.0.store(tail, Ordering::Release);
+    }
+}
+
+#[repr(C)]
+#[derive(Debug, Default)]
+pub struct RingState {
+    cursors: Cursors,
+    claimed: AtomicBool,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Ring<'a> {
@@ -47,13 +71,12 @@ impl<'a> Ring<'a> {
     pub fn claim(self) -> Option<RingWriter<'a>> {
         // Acquire pairs with the previous writer's drop, which makes its last head visible.
         self.state.claimed.compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed).ok()?;
-        Some(RingWriter { ring: self, head: self.state.head.load(Ordering::Relaxed) })
+        Some(RingWriter { ring: self, head: self.head() })
     }
 
     /// The end of the words that can be read.
     pub fn head(&self) -> u64 {
-        // Pairs with `RingWriter::publish`.
-        self.state.head.load(Ordering::Acquire)
+        self.state.cursors.head()
     }
 
     #[inline]
@@ -63,7 +86,7 @@ impl<'a> Ring<'a> {
 
     /// Lets the writer reuse every word before `position`.
     pub fn release(&self, position: u64) {
-        self.state.tail.0.store(position, Ordering::Release);
+        self.state.cursors.release(position);
     }
 
     #[inline]
@@ -91,8 +114,7 @@ impl RingWriter<'_> {
 
     /// The position up to which words may be put.
     pub fn limit(&self) -> u64 {
-        // Pairs with `Ring::release`: the reader is done with those words before we overwrite them.
-        self.ring.state.tail.0.load(Ordering::Acquire) + self.ring.capacity()
+        self.ring.state.cursors.tail() + self.ring.capacity()
     }
 
     /// The caller keeps below [`Self::limit`].
@@ -105,7 +127,7 @@ impl RingWriter<'_> {
     /// Shows the reader all that was put.
     #[inline]
     pub fn publish(&self) {
-        self.ring.state.head.store(self.head, Ordering::Release);
+        self.ring.state.cursors.publish(self.head);
     }
 }
 

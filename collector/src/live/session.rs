@@ -25,6 +25,7 @@ use super::record::RowTexts;
 use super::spool::Spool;
 use crate::format::Row;
 use crate::format::tables::{LossCause, Outcome};
+use crate::options::panics_at;
 
 /// How long an event that has ended can wait for its batch.
 const BATCH_PERIOD: Duration = Duration::from_millis(100);
@@ -52,6 +53,7 @@ pub(super) struct Link {
     pub arena: Arena,
     wake: Sender<()>,
     write_is_failing: AtomicBool,
+    has_warned_of_disk: AtomicBool,
     /// A command that a signal handler can give.
     must_finish: AtomicBool,
 }
@@ -59,6 +61,13 @@ pub(super) struct Link {
 impl Link {
     pub fn wake_collector(&self) {
         let _ = self.wake.try_send(());
+    }
+
+    /// A bad disk shows in several ways, and gets one warning.
+    fn warn_of_disk(&self, trouble: std::fmt::Arguments) {
+        if !self.has_warned_of_disk.swap(true, Ordering::Relaxed) {
+            tracing::warn!("{trouble}. The program is not held up, and its trace may be incomplete");
+        }
     }
 }
 
@@ -79,6 +88,7 @@ impl Session {
             arena,
             wake,
             write_is_failing: false.into(),
+            has_warned_of_disk: false.into(),
             must_finish: false.into(),
         }));
         let shared = Producer::claim(link, 0).ok_or(io::ErrorKind::OutOfMemory)?;
@@ -92,7 +102,8 @@ impl Session {
         let (wrote, written) = bounded(1);
         let output = Output::new(&link.arena, &config.stem);
         spawn("roctape-writer", move || write_until_hangup(link, output, &to_write, &wrote))?;
-        let collector = Collector { link, woken, commanded, spooled, written };
+        let collector =
+            Collector { link, woken, commanded, spooled, written, must_panic: panics_at("collector") };
         spawn("roctape", move || collector.run(connection))?;
         Ok(Self { link, commands, shared: Mutex::new(shared) })
     }
@@ -151,7 +162,11 @@ impl Session {
                 Ok(is_written) => return is_written,
                 Err(RecvTimeoutError::Timeout)
                     if Instant::now() < deadline && !self.link.write_is_failing.load(Ordering::Relaxed) => {}
-                Err(_) => return false,
+                Err(RecvTimeoutError::Timeout) => {
+                    self.link.warn_of_disk(format_args!("the disk is too slow to take the end of the trace"));
+                    return false;
+                }
+                Err(RecvTimeoutError::Disconnected) => return false,
             }
         }
     }
@@ -168,6 +183,7 @@ struct Collector {
     commanded: Receiver<Command>,
     spooled: Sender<()>,
     written: Receiver<()>,
+    must_panic: bool,
 }
 
 impl Collector {
@@ -204,6 +220,7 @@ impl Collector {
                 }
                 None => {
                     let Ok(is_at_heads) = drain.batch(spool);
+                    assert!(!self.must_panic, "a test asked for it");
                     timeout = if is_at_heads { BATCH_PERIOD } else { Duration::ZERO };
                 }
                 Some(Command::Flush(reply)) => {
@@ -227,6 +244,8 @@ impl Collector {
             let is_full = rest.len() == bytes.len();
             stalled.store(is_full, Ordering::Relaxed);
             if is_full {
+                self.link
+                    .warn_of_disk(format_args!("the disk is too slow for the trace, so events are dropped"));
                 self.wait_for_progress();
             }
             bytes = rest;
@@ -235,8 +254,8 @@ impl Collector {
     }
 
     fn wait_for_writer(&self) {
-        let header = self.link.arena.header();
-        while header.written.load(Ordering::Acquire) < header.spooled.load(Ordering::Relaxed) {
+        let spool = &self.link.arena.header().spool;
+        while spool.tail() < spool.head() {
             self.wait_for_progress();
         }
     }
@@ -251,10 +270,7 @@ impl Collector {
 fn write_until_hangup(link: &Link, mut output: Output, to_write: &Receiver<()>, wrote: &Sender<()>) {
     while to_write.recv().is_ok() {
         while let Err(error) = output.write_spooled() {
-            tracing::warn!(
-                "cannot write {}: {error}. The program runs on, and its trace will lack what does not fit in memory",
-                output.path().display()
-            );
+            link.warn_of_disk(format_args!("cannot write {}: {error}", output.path().display()));
             link.write_is_failing.store(true, Ordering::Relaxed);
             std::thread::sleep(RETRY_PERIOD);
         }

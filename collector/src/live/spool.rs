@@ -1,7 +1,7 @@
 //! The file's next bytes, between the collector and the writer thread, so that a slow disk holds up
 //! neither the collector nor the program. The byte at file offset N lies at N modulo the spool's size.
 
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::AtomicU8;
 
 use super::arena::Arena;
 
@@ -11,10 +11,9 @@ pub struct Spool<'a>(pub &'a Arena);
 impl<'a> Spool<'a> {
     /// Takes as many of the bytes as fit in one piece, and returns the rest. Only the collector calls it.
     pub fn append<'b>(&self, bytes: &'b [u8]) -> &'b [u8] {
-        let header = self.0.header();
-        let start = header.spooled.load(Ordering::Relaxed);
-        // Pairs with `mark_written`: the writer is done with the bytes that we overwrite.
-        let limit = header.written.load(Ordering::Acquire) + self.0.spool().len() as u64;
+        let cursors = &self.0.header().spool;
+        let start = cursors.head();
+        let limit = cursors.tail() + self.0.spool().len() as u64;
         let place = self.piece(start, limit.min(start + bytes.len() as u64));
         let (taken, rest) = bytes.split_at(place.len());
         // SAFETY: atomics may be written through a shared reference, and the writer thread
@@ -22,22 +21,22 @@ impl<'a> Spool<'a> {
         unsafe {
             std::ptr::copy_nonoverlapping(taken.as_ptr(), place.as_ptr().cast::<u8>().cast_mut(), taken.len())
         };
-        header.spooled.store(start + taken.len() as u64, Ordering::Release);
+        cursors.publish(start + taken.len() as u64);
         rest
     }
 
     /// The next bytes that the file lacks and their offset, unless there are none. Only the writer calls it.
     pub fn unwritten(&self) -> Option<(u64, &'a [u8])> {
-        let header = self.0.header();
-        let start = header.written.load(Ordering::Relaxed);
-        let place = self.piece(start, header.spooled.load(Ordering::Acquire));
+        let cursors = &self.0.header().spool;
+        let start = cursors.tail();
+        let place = self.piece(start, cursors.head());
         // SAFETY: the collector leaves these bytes alone until `mark_written` passes them.
         let bytes = unsafe { std::slice::from_raw_parts(place.as_ptr().cast(), place.len()) };
         (!bytes.is_empty()).then_some((start, bytes))
     }
 
     pub fn mark_written(&self, end: u64) {
-        self.0.header().written.store(end, Ordering::Release);
+        self.0.header().spool.release(end);
     }
 
     /// The bytes from `start` up to `end` or the spool's edge.

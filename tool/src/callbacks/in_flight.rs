@@ -27,21 +27,28 @@ pub fn forget_after_fork() {
 
 /// Waits until as much work has ended as has been launched so far.
 pub fn wait_for_launched_work() {
-    wait(MAX_WAIT);
+    wait(MAX_WAIT, MAX_WAIT);
 }
 
 /// Likewise, but only for as long as ends keep coming.
 pub fn wait_while_finishing() {
-    wait(MAX_LAG);
+    wait(MAX_LAG, MAX_WAIT);
 }
 
-fn wait(patience: Duration) {
+/// Likewise, with more patience. Returns whether all of it ended.
+pub fn wait_at_exit() -> bool {
+    wait(2 * MAX_WAIT, 10 * MAX_WAIT)
+}
+
+/// `patience` is for the next end, and `limit` for all.
+fn wait(patience: Duration, limit: Duration) -> bool {
     let (launched, began) = (LAUNCHED.load(Ordering::Relaxed), Instant::now());
     let (mut finished, mut progressed) = (FINISHED.load(Ordering::Acquire), began);
-    while finished < launched && began.elapsed() < MAX_WAIT && progressed.elapsed() < patience {
+    while finished < launched && began.elapsed() < limit && progressed.elapsed() < patience {
         std::thread::sleep(POLL_PERIOD);
         if std::mem::replace(&mut finished, FINISHED.load(Ordering::Acquire)) != finished {
             progressed = Instant::now();
         }
     }
+    finished >= launched
 }

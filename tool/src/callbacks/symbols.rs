@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rocprof_sys::{Record, abi};
 use roctape_collector::format::tables::{CodeObject, Symbol};
+use roctape_collector::options::panics_at;
 
 use super::gpu::device_of;
 use super::payload;
@@ -50,6 +51,7 @@ impl Symbols {
     fn announce(&mut self, id: u64) -> Option<bool> {
         let (known, session) = self.0.get_mut(&id).zip(recorder::running_session())?;
         if !known.is_announced {
+            assert!(!panics_at("launch"), "a test asked for it");
             known.is_announced = true;
             let [sgprs, vgprs, agprs] = known.registers.map(|count| Some(count.into()));
             // Every kernel has scalar registers, so none means that the SDK's record did not say.
