@@ -2,6 +2,7 @@
 
 mod carried;
 mod commands;
+mod doctor;
 mod launcher;
 
 use std::process::ExitCode;
@@ -22,6 +23,7 @@ enum Command {
     Report(commands::report::Args),
     Info(commands::info::Args),
     Timeline(commands::timeline::Args),
+    Doctor(commands::doctor::Args),
     Demo(commands::demo::Args),
     Library(commands::library::Args),
 }
@@ -35,6 +37,7 @@ fn main() -> ExitCode {
         Command::Report(args) => commands::report::run(args),
         Command::Info(args) => commands::info::run(args),
         Command::Timeline(args) => commands::timeline::run(args),
+        Command::Doctor(args) => commands::doctor::run(args),
         Command::Demo(args) => commands::demo::run(args),
         Command::Library(args) => commands::library::run(args),
     };

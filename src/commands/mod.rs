@@ -1,6 +1,7 @@
 //! One module per subcommand: its `Args`, and `run`.
 
 pub mod demo;
+pub mod doctor;
 pub mod info;
 pub mod library;
 mod reading;

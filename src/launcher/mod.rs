@@ -1,7 +1,7 @@
 //! Runs a program with the library preloaded, and stays to finish the files of processes that die.
 
 mod destination;
-mod rocm;
+pub mod rocm;
 mod signals;
 
 use std::collections::BTreeSet;

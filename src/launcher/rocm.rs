@@ -3,6 +3,7 @@
 //! For a script this is an informed guess. The library has the last word, inside each process,
 //! where it takes the SDK beside the HIP that was really loaded, and ours only if there is none.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::fs;
 use std::io::{self, BufRead, Read};
@@ -18,24 +19,43 @@ pub struct Rocm {
     /// Likeliest first.
     pub folders: Vec<PathBuf>,
     pub sdk: Option<PathBuf>,
+    /// What the program itself links. Nothing, for a script.
+    pub linked: Linked,
+}
+
+/// The libraries that loading a file brings in.
+#[derive(Default)]
+pub struct Linked {
+    pub found: Vec<PathBuf>,
+    /// Libraries and symbol versions that the loader cannot find.
+    pub missing: Vec<String>,
 }
 
 impl Rocm {
     pub fn of(program: &Path, named_sdk: Option<&Path>) -> Self {
         let program = find_program(program).unwrap_or_else(|_| program.into());
-        let linked = linked_libraries(&program);
+        let linked = Linked::by(&program);
         let linked_folder =
-            |name| Some(linked.iter().find(|path| is_library(path, name))?.parent()?.to_path_buf());
+            |name| Some(linked.found.iter().find(|path| is_library(path, name))?.parent()?.to_path_buf());
         let mut folders: Vec<_> =
             [library::SDK, library::HIP, library::HSA].into_iter().filter_map(linked_folder).collect();
         if folders.is_empty() {
             folders.extend(wheel_folders(&program));
         }
+        Self::among(folders, linked, named_sdk)
+    }
+
+    /// What a program that links no ROCm itself would find.
+    pub fn of_any_program(named_sdk: Option<&Path>) -> Self {
+        Self::among(wheel_folders(Path::new("")), Linked::default(), named_sdk)
+    }
+
+    fn among(mut folders: Vec<PathBuf>, linked: Linked, named_sdk: Option<&Path>) -> Self {
         folders.extend(system_folders());
         let sdk = named_sdk
             .map(Into::into)
             .or_else(|| folders.iter().find_map(|folder| library_in(folder, library::SDK)));
-        Self { folders, sdk: sdk.and_then(|sdk| std::path::absolute(sdk).ok()) }
+        Self { folders, sdk: sdk.and_then(|sdk| std::path::absolute(sdk).ok()), linked }
     }
 
     pub fn why_no_sdk(&self) -> Option<String> {
@@ -65,13 +85,25 @@ pub fn find_program(program: &Path) -> io::Result<PathBuf> {
     found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it is not on PATH"))
 }
 
-/// Asks the loader, since only it knows all of its rules.
-fn linked_libraries(program: &Path) -> Vec<PathBuf> {
-    let mut ldd = Command::new("ldd");
-    let listed = ldd.arg("--").arg(program).env_remove("LD_PRELOAD").stdin(Stdio::null()).output();
-    let listed = listed.map(|output| output.stdout).unwrap_or_default();
-    let path = |line: &str| Some(line.split_once(" => ")?.1.rsplit_once(" (0x")?.0.into());
-    String::from_utf8_lossy(&listed).lines().filter_map(path).collect()
+impl Linked {
+    /// Asks the loader, since only it knows all of its rules.
+    pub fn by(file: &Path) -> Self {
+        let mut ldd = Command::new("ldd");
+        ldd.arg("--").arg(file).env_remove("LD_PRELOAD").env("LC_ALL", "C").stdin(Stdio::null());
+        let listed = ldd.output().map(|output| [output.stdout, output.stderr].concat()).unwrap_or_default();
+        let listed = String::from_utf8_lossy(&listed);
+        let path = |line: &str| Some(line.split_once(" => ")?.1.rsplit_once(" (0x")?.0.into());
+        let absent = |line: &str| {
+            let version = || Some(line.split_once(": version `")?.1.split_once("' not found")?.0);
+            line.trim().strip_suffix(" => not found").or_else(version).map(String::from)
+        };
+        let missing: BTreeSet<_> = listed.lines().filter_map(absent).collect();
+        Self { found: listed.lines().filter_map(path).collect(), missing: missing.into_iter().collect() }
+    }
+}
+
+pub fn is_in_wheel(library: &Path) -> bool {
+    library.parent().is_some_and(|folder| WHEEL_FOLDERS.iter().any(|wheel| folder.ends_with(wheel)))
 }
 
 fn paths_in(variable: &str) -> Vec<PathBuf> {

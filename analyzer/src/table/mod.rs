@@ -136,7 +136,7 @@ impl<'t> Report<'t> {
         Self { is_stream: true, ..Self::from_rows(trace, columns, records.map(row)) }
     }
 
-    pub(crate) fn from_rows(
+    pub fn from_rows(
         trace: &'t Trace,
         columns: Vec<Column>,
         rows: impl Iterator<Item = Result<Row>> + 't,
@@ -164,7 +164,7 @@ impl<'t> Report<'t> {
 
     /// Complete once the rows have been read.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = self.trace.warnings();
+        let mut warnings = if self.trace.processes().is_empty() { vec![] } else { self.trace.warnings() };
         warnings.extend(self.own_warnings.iter().cloned());
         warnings
     }
