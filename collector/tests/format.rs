@@ -149,3 +149,22 @@ fn other_files_and_newer_versions_are_refused_by_name() {
         "{message}"
     );
 }
+
+#[test]
+fn rows_that_compress_past_the_limits_are_padded_and_come_back() {
+    let mut writer = TraceWriter::new(Vec::new());
+    let long = "x".repeat(5000);
+    let (name, short) = (writer.texts.text(&long), writer.texts.text("y"));
+    for id in 0..1000 {
+        writer.push(&Symbol { id, name: if id == 0 { short } else { name }, ..Symbol::default() }).unwrap();
+        writer.push(&Range { name, ..Range::default() }).unwrap();
+        writer.push(&Call::default()).unwrap();
+    }
+    let trace = open(&writer.finish().unwrap()).unwrap();
+    assert_eq!(rows::<Call>(&trace), vec![Call::default(); 1000]);
+    assert_eq!(trace.all_segments().len(), 4);
+    for at in trace.segments(Symbol::TABLE).chain(trace.segments(Range::TABLE)) {
+        let texts = trace.read(at).unwrap().texts().unwrap();
+        assert_eq!(texts.get(texts.ids().next_back()), Some(&*long));
+    }
+}

@@ -9,6 +9,8 @@
 //! A segment's header has a checksum of its own, so that a reader can trust its length and time
 //! range without reading the payload, and can find the next segment after damage.
 
+use super::density;
+
 pub const FILE_EXTENSION: &str = "roctape";
 pub const FILE_MAGIC: [u8; 8] = *b"\x89ROCTAPE";
 /// The format version that this build writes, and the newest that it reads.
@@ -18,7 +20,7 @@ pub(super) const FILE_HEADER_BYTES: usize = 16;
 pub(super) const SEGMENT_MAGIC: [u8; 4] = *b"\xf5SEG";
 pub(super) const SEGMENT_HEADER_BYTES: usize = 40;
 const MAX_ROWS: u32 = 1 << 16;
-const MAX_PAYLOAD_BYTES: u32 = 96 << 20;
+pub(super) const MAX_PAYLOAD_BYTES: u32 = 96 << 20;
 const OPEN_FLAG: u16 = 1;
 
 pub(crate) fn file_header() -> [u8; FILE_HEADER_BYTES] {
@@ -75,6 +77,7 @@ impl SegmentHeader {
             && crc32fast::hash(&bytes[..36]) == u32::from_le_bytes(field(bytes, 36))
             && (1..=MAX_ROWS).contains(&header.rows)
             && header.payload_bytes <= MAX_PAYLOAD_BYTES
+            && u64::from(header.payload_bytes) >= density::min_payload_bytes(header.rows, 0)
             && header.min_ns <= header.max_ns;
         intact.then_some(header)
     }

@@ -2,6 +2,7 @@
 //! `docs/format.md` is its specification.
 
 mod column;
+mod density;
 mod frame;
 #[allow(warnings, clippy::all, clippy::undocumented_unsafe_blocks)]
 #[rustfmt::skip]

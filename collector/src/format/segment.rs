@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use super::column;
+use super::density::{self, SpelledSizes};
 use super::frame::{SEGMENT_HEADER_BYTES, SegmentHeader};
 use super::generated;
 use super::schema::{Row, Storage};
@@ -83,6 +84,18 @@ impl Segment {
         Ok(())
     }
 
+    /// Limits that every word of a column keeps to, known without decoding it.
+    pub fn bounds(&self, position: usize) -> std::ops::RangeInclusive<u64> {
+        let stored = self.columns.iter().find(|(column, _)| usize::from(column.position()) == position);
+        let Some((column, _)) = stored else { return 0..=0 };
+        let (base, most) = (i128::from(column.base()), (1i128 << (8 * column.planes().min(8))) - 1);
+        let drift = (most + 1) / 2 * i128::from(self.header.rows);
+        let is_offset = column.coding() == generated::Coding::Offset;
+        let (low, high) = if is_offset { (base, base + most) } else { (base - drift, base + drift) };
+        // Words wrap around, so a column that can pass either end can hold anything.
+        u64::try_from(low).ok().zip(u64::try_from(high).ok()).map_or(0..=u64::MAX, |(low, high)| low..=high)
+    }
+
     /// Every row, whole.
     pub fn rows<R: Row>(&self) -> Result<Vec<R>, Malformed> {
         self.rows_with(0..R::TABLE.columns.len())
@@ -105,7 +118,28 @@ impl Segment {
         }
         let mut packed = Vec::new();
         column::decompress(&self.payload[self.texts.clone()], self.text_bytes, &mut packed)?;
-        TextList::unpack(&packed, self.text_count)
+        let (list, sizes) = TextList::unpack(&packed, self.text_count)?;
+        self.check_text_density(&sizes)?;
+        Ok(list)
+    }
+
+    fn check_text_density(&self, sizes: &SpelledSizes) -> Result<(), Malformed> {
+        let fits = |in_cells: u64| {
+            density::min_payload_bytes(self.header.rows, sizes.total() + in_cells)
+                <= self.payload.len() as u64
+        };
+        let positions =
+            || tables::by_id(self.header.table).into_iter().flat_map(|table| table.text_positions());
+        // Nearly always the worst case fits, and no column need be decoded.
+        if fits(sizes.longest() * u64::from(self.header.rows) * positions().count() as u64) {
+            return Ok(());
+        }
+        let (mut in_cells, mut words) = (0, Vec::new());
+        for position in positions() {
+            self.column(position, &mut words)?;
+            in_cells += sizes.of_cells(&words);
+        }
+        if fits(in_cells) { Ok(()) } else { Err(Malformed("it stands for more text than its size allows")) }
     }
 }
 

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
+use super::density::SpelledSizes;
 use super::segment::Malformed;
 
 /// The most names in a path.
@@ -103,12 +104,14 @@ pub(super) struct TextPacker {
     packed_ids: hashbrown::HashMap<TextId, u32>,
     last: (u64, u64),
     pub packed: Vec<u8>,
+    pub sizes: SpelledSizes,
 }
 
 impl TextPacker {
     pub fn clear(&mut self) {
         self.packed_ids.clear();
         self.packed.clear();
+        self.sizes.clear();
         self.last = (0, 0);
     }
 
@@ -139,6 +142,7 @@ impl TextPacker {
         self.packed.extend_from_slice(&parent.to_le_bytes());
         self.packed.extend_from_slice(&(name.len() as u32).to_le_bytes());
         self.packed.extend_from_slice(name);
+        self.sizes.push(parent, name);
         let packed = self.count() + 1;
         self.packed_ids.insert(id, packed);
         packed
@@ -153,14 +157,15 @@ pub struct TextList {
 }
 
 impl TextList {
-    pub(super) fn unpack(mut packed: &[u8], count: u32) -> Result<Self, Malformed> {
+    pub(super) fn unpack(mut packed: &[u8], count: u32) -> Result<(Self, SpelledSizes), Malformed> {
         const CUT: Malformed = Malformed("a text runs past the end of the text block");
-        let mut list = Self::default();
+        let (mut list, mut sizes) = (Self::default(), SpelledSizes::default());
         for _ in 0..count {
             let (header, rest) = packed.split_first_chunk::<ENTRY_HEADER_BYTES>().ok_or(CUT)?;
             let header = u64::from_le_bytes(*header);
             let (name, rest) = rest.split_at_checked((header >> 32) as usize).ok_or(CUT)?;
             packed = rest;
+            sizes.push(header as u32, name);
             let parent = TextId::new(header as u32);
             let depth = match parent.map(|parent| list.entries.get(parent.index())) {
                 None => 1,
@@ -174,7 +179,7 @@ impl TextList {
             }
             list.entries.push((Entry { parent, bytes: start..list.text.len() }, depth));
         }
-        Ok(list)
+        Ok((list, sizes))
     }
 
     pub fn len(&self) -> usize {

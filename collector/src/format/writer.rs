@@ -4,12 +4,12 @@ use std::io::{self, Write};
 
 use flatbuffers::FlatBufferBuilder;
 
-use super::column;
-use super::frame::{SegmentHeader, file_header};
+use super::frame::{MAX_PAYLOAD_BYTES, SegmentHeader, file_header};
 use super::generated::{self, Coding, SegmentArgs};
 use super::schema::{Cell, Meaning, Row, Shape, Storage, Table};
 use super::tables;
 use super::texts::{TextPacker, Texts};
+use super::{column, density};
 
 /// Rows per segment: enough to compress well, few enough to stay in a core's cache.
 const SEGMENT_ROWS: usize = 1 << 14;
@@ -145,7 +145,7 @@ impl SegmentEncoder {
         let (min_ns, max_ns) = pending.time_range();
         self.packer.clear();
         self.data.clear();
-        let mut columns = Vec::new();
+        let (mut columns, mut text_in_cells) = (Vec::new(), 0);
         for (position, (column, declared)) in
             pending.columns.iter_mut().zip(pending.table.columns).enumerate()
         {
@@ -153,6 +153,10 @@ impl SegmentEncoder {
             if declared.storage == Storage::Text {
                 first = self.packer.pack(texts, first);
                 words.iter_mut().for_each(|word| *word = self.packer.pack(texts, *word));
+                text_in_cells += match words.is_empty() {
+                    true => self.packer.sizes.of(first) * pending.rows as u64,
+                    false => self.packer.sizes.of_cells(words),
+                };
             }
             if !words.is_empty() {
                 let ascending = matches!(declared.meaning, Meaning::Time | Meaning::Serial);
@@ -178,7 +182,12 @@ impl SegmentEncoder {
         let root = generated::Segment::create(&mut self.builder, &args);
         self.builder.finish_minimal(root);
 
-        let payload = self.builder.finished_data();
+        let payload = &mut self.data;
+        payload.clear();
+        payload.extend_from_slice(self.builder.finished_data());
+        let spelled_bytes = self.packer.sizes.total() + text_in_cells;
+        let min_bytes = density::min_payload_bytes(pending.rows as u32, spelled_bytes);
+        payload.resize(payload.len().max(min_bytes.min(MAX_PAYLOAD_BYTES.into()) as usize), 0);
         let header = SegmentHeader {
             table: pending.table.id,
             open: self.open,
