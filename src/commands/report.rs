@@ -37,6 +37,8 @@ enum Kind {
     Ranges,
     /// Every call in order, with its arguments and result
     Calls,
+    /// What a dead or hung process was doing: open calls and ranges, unfinished kernels
+    Last,
 }
 
 fn kinds() -> impl Iterator<Item = clap::builder::PossibleValue> {
@@ -55,6 +57,10 @@ fn kinds_help() -> String {
 
 pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let kind = take_kind(&mut args.trace.traces)?;
+    ensure!(
+        !matches!(kind, Some(Kind::Last)) || args.trace.since.or(args.trace.until).is_none(),
+        "`report last` shows the end of a trace: it takes no --since or --until"
+    );
     let (trace, window) = args.trace.open()?;
     match kind {
         None => args.rows.print_overview(Overview::new(&trace, window)?),
@@ -63,6 +69,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         Some(Kind::Copies) => args.rows.print(reports::copies(&trace, window)?),
         Some(Kind::Ranges) => args.rows.print(reports::ranges(&trace, window)?),
         Some(Kind::Calls) => args.rows.print(reports::calls(&trace, window)),
+        Some(Kind::Last) => args.rows.print_post_mortem(&trace),
     }?;
     Ok(ExitCode::SUCCESS)
 }

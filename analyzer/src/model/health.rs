@@ -1,11 +1,13 @@
 //! Whether a process's trace is whole, and what to tell the reader when it is not.
 
+use std::collections::BTreeMap;
+
 use roctape_collector::format::Damage;
 use roctape_collector::format::tables::{self, Domain, LossCause, Outcome, SourceState, key};
 use roctape_collector::format::{Row, Table};
 
 use super::process::Process;
-use crate::units::counted;
+use crate::units::{count, counted};
 
 impl Process {
     /// Events that the recorder had to drop.
@@ -21,6 +23,27 @@ impl Process {
     /// Whether recording finished, and nothing was dropped or has been found damaged.
     pub fn is_complete(&self) -> bool {
         self.outcome == Some(Outcome::Finished) && self.dropped() == 0 && self.damaged_segments() == 0
+    }
+
+    /// Whether it is complete, and nothing that has been judged so far raises a doubt.
+    pub fn is_whole(&self) -> bool {
+        self.problems().is_empty()
+    }
+
+    /// Whether a source was asked for in vain. roctx registers at its first call, and HIP's compiler
+    /// interface with the first device code, so a program may well do without them.
+    pub fn is_missing(&self, domain: Domain) -> bool {
+        self.sources.get(&domain).is_some_and(|source| match (source.state, domain) {
+            (Some(SourceState::Traced), _) | (Some(SourceState::Waiting), Domain::Markers) => false,
+            (Some(SourceState::Waiting), Domain::HipCompiler) => self.row_count(tables::Kernel::TABLE) > 0,
+            _ => true,
+        })
+    }
+
+    /// Whether HIP enqueued from a thread of its own, so that no launch can be matched with its kernels.
+    pub fn dispatches_indirectly(&self) -> bool {
+        self.property(&format!("{}AMD_DIRECT_DISPATCH", key::ENV_PREFIX)) == Some("0")
+            && self.doubts().unlinked_kernels > 0
     }
 
     /// Why the trace cannot tell what happened in a domain; `None` if it can.
@@ -75,6 +98,8 @@ impl Process {
                 counted(skipped, "damaged segment", "damaged segments")
             ));
         }
+        problems.extend(self.missing_sources());
+        problems.extend(self.doubtful_rows());
         let snapshot = self.snapshot.unwrap_or_default();
         for (count, one, many) in [
             (snapshot.unfinished_kernels, "kernel", "kernels"),
@@ -87,6 +112,58 @@ impl Process {
         let recorded = self.properties.iter().filter(|(key, _)| key.starts_with(key::WARNING_PREFIX));
         problems.extend(recorded.map(|(_, warning)| warning.clone()));
         problems
+    }
+
+    /// A sentence for each reason.
+    fn missing_sources(&self) -> Vec<String> {
+        let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+        for &domain in self.sources.keys().filter(|&&domain| self.is_missing(domain)) {
+            by_reason
+                .entry(self.why_untraced(domain).unwrap_or_default())
+                .or_default()
+                .push(events_of(domain));
+        }
+        by_reason
+            .into_iter()
+            .map(|(why, what)| format!("{} were not recorded: {why}", what.join(", ")))
+            .collect()
+    }
+
+    fn doubtful_rows(&self) -> Vec<String> {
+        let doubts = self.doubts();
+        let mut said = Vec::new();
+        let mut say = |number: u64, one: &str, many: &str, rest: &str| {
+            said.extend((number > 0).then(|| format!("{} {rest}", counted(number, one, many))));
+        };
+        let unlinked = "not linked to a call, stream or range";
+        if self.dispatches_indirectly() {
+            let rest =
+                format!("{unlinked}: with AMD_DIRECT_DISPATCH=0, HIP launches from a thread of its own");
+            say(doubts.unlinked_kernels, "kernel is", "kernels are", &rest);
+        } else {
+            let rest = "succeeded with no kernel reported, so GPU time may be missing";
+            say(doubts.launches_without_kernels, "launch", "launches", rest);
+            let rest = format!("{unlinked}: no traced HIP call was open at the launch");
+            say(doubts.unlinked_kernels, "kernel is", "kernels are", &rest);
+        }
+        let rest = "launch: the GPU's and the host's clocks disagree";
+        say(doubts.early_kernels, "kernel starts before its", "kernels start before their", rest);
+        for (number, what) in [(doubts.inverted_kernels, "kernels"), (doubts.inverted_copies, "copies")] {
+            if number > 0 {
+                said.push(format!("{} of the {what} ended before starting, counted as 0 ns", count(number)));
+            }
+        }
+        said
+    }
+}
+
+fn events_of(domain: Domain) -> String {
+    match domain {
+        Domain::Hip => "HIP calls".into(),
+        Domain::Markers => "ranges".into(),
+        Domain::Scratch => "scratch events".into(),
+        Domain::Kernels | Domain::Copies | Domain::Allocations => domain.name().into(),
+        _ => format!("{} calls", domain.name()),
     }
 }
 

@@ -11,6 +11,7 @@ mod ordered;
 mod process;
 mod scan;
 mod trace;
+mod verdict;
 mod window;
 
 use std::io;
@@ -22,6 +23,7 @@ pub use ordered::{Ordered, Timed};
 pub use process::{Device, Operation, Process, Source, Symbol};
 pub use scan::{Batch, Scan};
 pub use trace::Trace;
+pub use verdict::Doubts;
 pub use window::Window;
 
 /// What stops an analysis. Damage does not: it becomes one of [`Trace::warnings`].

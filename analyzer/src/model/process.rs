@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::OnceLock;
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use roctape_collector::format::tables::{
@@ -11,6 +12,7 @@ use roctape_collector::format::tables::{
 use roctape_collector::format::{Malformed, ReadError, Row, Segment, SegmentRef, Table, TextList, TraceFile};
 
 use super::Result;
+use super::verdict::Judge;
 use crate::names;
 
 /// A function of a traced API.
@@ -78,6 +80,7 @@ pub struct Process {
     pub(super) origin_ns: i128,
     /// The offsets of the segments that reading has found damaged so far.
     pub(super) damaged: Mutex<BTreeSet<u64>>,
+    pub(super) judge: Judge,
 }
 
 impl Process {
@@ -97,10 +100,39 @@ impl Process {
             boot_unix_ns: None,
             origin_ns: 0,
             damaged: Mutex::default(),
+            judge: Judge::default(),
         };
         process.load_definitions()?;
         process.load_status()?;
+        process.judge = process.load_pauses().map(|pauses| Judge::new(&process, pauses))?;
         Ok(process)
+    }
+
+    /// One that is still open has no end.
+    fn load_pauses(&mut self) -> Result<Vec<tables::Pause>> {
+        let mut pauses = Vec::new();
+        self.each_row(|_, row, _| pauses.push(row))?;
+        for at in self.open_segments(tables::Pause::TABLE) {
+            let open = self.read(at, Segment::rows::<tables::Pause>)?.into_iter().flatten();
+            pauses.extend(open.map(|pause| tables::Pause { duration_ns: i64::MAX, ..pause }));
+        }
+        Ok(pauses)
+    }
+
+    /// A table's segments in the last snapshot.
+    pub(super) fn open_segments(&self, table: &Table) -> impl Iterator<Item = &SegmentRef> + use<'_> {
+        let id = table.id;
+        self.file
+            .last_snapshot()
+            .into_iter()
+            .flat_map(|(_, open)| open)
+            .filter(move |at| at.header.table == id)
+    }
+
+    /// What this process's clock read at a time of the wall clock, if the trace relates the two.
+    pub fn clock_at(&self, time: SystemTime) -> Option<u64> {
+        let unix_ns = time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos() as i128;
+        (unix_ns - self.boot_unix_ns?).try_into().ok()
     }
 
     fn load_definitions(&mut self) -> Result<()> {

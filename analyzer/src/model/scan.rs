@@ -22,6 +22,7 @@ pub struct Scan<'t> {
     window: Window,
     overlapping: bool,
     process: Option<usize>,
+    unfinished: bool,
 }
 
 /// The chosen rows of one segment, in no particular order.
@@ -36,7 +37,15 @@ pub struct Batch<'a> {
 
 impl<'t> Scan<'t> {
     pub(super) fn new(trace: &'t Trace, table: &'static Table) -> Self {
-        Self { trace, table, positions: Vec::new(), window: Window::ALL, overlapping: false, process: None }
+        Self {
+            trace,
+            table,
+            positions: Vec::new(),
+            window: Window::ALL,
+            overlapping: false,
+            process: None,
+            unfinished: false,
+        }
     }
 
     /// Adds columns by name. Panics on a name that the table does not declare.
@@ -59,6 +68,11 @@ impl<'t> Scan<'t> {
     /// Only rows of which some part lies in the window. They are not clipped.
     pub fn overlapping(self, window: Window) -> Self {
         Self { window, overlapping: true, ..self }
+    }
+
+    /// The rows of the last snapshot, which had begun and not ended, in place of the finished ones.
+    pub fn unfinished(self) -> Self {
+        Self { unfinished: true, ..self }
     }
 
     pub fn of_process(self, process: &Process) -> Self {
@@ -105,7 +119,11 @@ impl<'t> Scan<'t> {
         let processes = self.trace.processes().iter();
         processes
             .filter(|process| self.process.is_none_or(|index| index == process.index))
-            .flat_map(|process| process.file.segments(self.table).map(move |at| (process, at)))
+            .flat_map(|process| {
+                let finished = (!self.unfinished).then(|| process.file.segments(self.table));
+                let open = self.unfinished.then(|| process.open_segments(self.table));
+                finished.into_iter().flatten().chain(open.into_iter().flatten()).map(move |at| (process, at))
+            })
             .filter(|(process, at)| {
                 process.trace_ns(at.header.min_ns) < self.window.until_ns
                     && process.trace_ns(at.header.max_ns) >= self.window.since_ns
@@ -137,6 +155,7 @@ impl<'t> Scan<'t> {
                     segment.column(position, &mut columns[position])?;
                 }
             }
+            process.judge.see(at, segment, columns)?;
             if has_text { segment.texts() } else { Ok(TextList::default()) }
         })?;
         let Some(texts) = texts else { return Ok(None) };

@@ -7,7 +7,6 @@ use std::path::Path;
 use roctape_collector::format::{Table, tables};
 
 use super::files::Found;
-use super::scan::in_parallel;
 use super::{Process, Result, Scan, Window, clock};
 
 #[derive(Debug)]
@@ -64,16 +63,6 @@ impl Trace {
         Scan::new(self, table)
     }
 
-    /// Checks the checksum of every segment, so that the warnings cover all damage.
-    pub fn verify(&self) -> Result<()> {
-        let segments = self
-            .processes
-            .iter()
-            .flat_map(|process| process.file.all_segments().iter().map(move |at| (process, at)));
-        let check = |(): &mut (), &(process, at): &(&Process, _)| process.read(at, |_| Ok(())).map(drop);
-        in_parallel(&segments.collect::<Vec<_>>(), || (), check).map(drop)
-    }
-
     /// What a reader must know to trust a result. Ask after reading, which is what finds damage.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
@@ -110,7 +99,9 @@ impl Trace {
     /// Warnings for the processes in which a domain was not traced. `what` names its events.
     pub fn untraced_warnings(&self, domain: tables::Domain, what: &str) -> Vec<String> {
         self.say_of_processes(|process| {
-            Vec::from_iter(process.why_untraced(domain).map(|why| format!("{what} were not recorded: {why}")))
+            // The trace's own warnings name the sources that were asked for in vain.
+            let why = process.why_untraced(domain).filter(|_| !process.is_missing(domain));
+            Vec::from_iter(why.map(|why| format!("{what} were not recorded: {why}")))
         })
     }
 

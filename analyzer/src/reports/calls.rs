@@ -1,7 +1,7 @@
 //! The call log: every traced call in the order in which they began.
 
-use roctape_collector::format::Row;
 use roctape_collector::format::tables::{Call, Direction, Domain};
+use roctape_collector::format::{Row, TextList};
 use serde::{Deserialize, Serialize};
 
 use super::CALLS;
@@ -55,10 +55,19 @@ pub fn calls(trace: &Trace, window: Window) -> Report<'_> {
 }
 
 fn add_calls(batch: &Batch, log: &mut Vec<Logged>) {
-    let text = |id| batch.texts.get(id).map(Box::from);
-    log.extend(batch.rows().map(|call: Call| Logged {
-        start_ns: batch.process.trace_ns(call.start_ns),
-        process: batch.process.index,
+    log.extend(batch.rows().map(|call| logged(batch.process, &call, &batch.texts)));
+}
+
+/// A call's line in the log, without the indent.
+pub(super) fn describe(process: &Process, call: &Call, texts: &TextList) -> String {
+    Entry { process, call: Call { depth: 0, ..*call }, logged: logged(process, call, texts) }.line()
+}
+
+fn logged(process: &Process, call: &Call, texts: &TextList) -> Logged {
+    let text = |id| texts.get(id).map(Box::from);
+    Logged {
+        start_ns: process.trace_ns(call.start_ns),
+        process: process.index,
         thread: call.thread,
         id: call.id,
         depth: call.depth,
@@ -66,7 +75,7 @@ fn add_calls(batch: &Batch, log: &mut Vec<Logged>) {
         range: text(call.range),
         args_entry: text(call.args_entry),
         args_exit: text(call.args_exit),
-    }));
+    }
 }
 
 fn fields<'t>(has_processes: bool) -> Vec<Field<Entry<'t>>> {

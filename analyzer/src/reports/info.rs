@@ -6,7 +6,7 @@ use roctape_collector::format::tables::{
 };
 use roctape_collector::format::{Row, Table};
 
-use crate::model::{Process, Result, Trace, Window};
+use crate::model::{Doubts, Process, Result, Trace, Window};
 use crate::table::{Field, Report, Shown, Unit, Value};
 
 /// More processes than this get a line each.
@@ -14,11 +14,12 @@ const MAX_CARDS: usize = 4;
 
 struct Info<'t> {
     process: &'t Process,
+    doubts: Doubts,
     /// The rows that start in the window, by table id.
     counts: Vec<(u16, u64)>,
 }
 
-/// Checks every segment's checksum, so that `complete` holds for the whole file.
+/// Checks every segment's checksum, and judges every row, so that `complete` and `whole` hold for the whole file.
 pub fn info(trace: &Trace, window: Window) -> Result<Report<'_>> {
     trace.verify()?;
     let mut infos = Vec::new();
@@ -33,7 +34,7 @@ pub fn info(trace: &Trace, window: Window) -> Result<Report<'_>> {
             };
             counts.push((table.id, count));
         }
-        infos.push(Info { process, counts });
+        infos.push(Info { process, doubts: process.doubts(), counts });
     }
     let mut report = Report::new(trace, fields(), infos);
     report.as_cards = trace.processes().len() <= MAX_CARDS;
@@ -52,7 +53,8 @@ fn fields<'t>() -> Vec<Field<Info<'t>>> {
         data("program", Unit::Text, |row| row.process.program().into()),
         card("command", "Command", Unit::Text, |row| row.process.property(key::COMMAND).into()),
         new("host", "Host", Unit::Text, |row| row.process.host().into()).shown(Shown::IfRoom),
-        new("complete", "Complete", Unit::Text, |row| row.process.is_complete().into()),
+        new("whole", "Whole", Unit::Text, |row| row.process.is_whole().into()),
+        data("complete", Unit::Text, |row| row.process.is_complete().into()),
         card("ending", "Ending", Unit::Text, |row| {
             row.process.outcome.map_or("unfinished", Outcome::name).into()
         }),
@@ -62,6 +64,34 @@ fn fields<'t>() -> Vec<Field<Info<'t>>> {
         }),
         new("dropped", "Dropped", Unit::Count, |row| row.process.dropped().into()),
         card("damaged_segments", "Damaged", Unit::Count, |row| row.process.damaged_segments().into()),
+        data("launches_without_kernels", Unit::Count, |row| {
+            let count = row.if_traced(&[Domain::Hip, Domain::Kernels], row.doubts.launches_without_kernels);
+            count.filter(|_| !row.process.dispatches_indirectly()).into()
+        }),
+        data("unlinked_kernels", Unit::Count, |row| {
+            row.if_traced(&[Domain::Hip, Domain::Kernels], row.doubts.unlinked_kernels).into()
+        }),
+        data("inverted_kernels", Unit::Count, |row| {
+            row.if_traced(&[Domain::Kernels], row.doubts.inverted_kernels).into()
+        }),
+        data("inverted_copies", Unit::Count, |row| {
+            row.if_traced(&[Domain::Copies], row.doubts.inverted_copies).into()
+        }),
+        data("early_kernels", Unit::Count, |row| {
+            row.if_traced(&[Domain::Kernels], row.doubts.early_kernels).into()
+        }),
+        data("unfinished_kernels", Unit::Count, |row| {
+            row.if_traced(&[Domain::Kernels], row.process.snapshot.unwrap_or_default().unfinished_kernels)
+                .into()
+        }),
+        data("unfinished_copies", Unit::Count, |row| {
+            row.if_traced(&[Domain::Copies], row.process.snapshot.unwrap_or_default().unfinished_copies)
+                .into()
+        }),
+        data("missing_sources", Unit::Count, |row| {
+            (row.process.sources.keys().filter(|&&domain| row.process.is_missing(domain)).count() as u64)
+                .into()
+        }),
         count("kernels", "Kernels", |row| row.count(Kernel::TABLE, Domain::Kernels)),
         count("copies", "Copies", |row| row.count(Transfer::TABLE, Domain::Copies)),
         count("calls", "Calls", |row| row.count(Call::TABLE, Domain::Hip)),
@@ -91,6 +121,12 @@ fn fields<'t>() -> Vec<Field<Info<'t>>> {
 }
 
 impl Info<'_> {
+    /// Unknown, not 0, unless all the sources that a count needs were traced.
+    fn if_traced(&self, domains: &[Domain], count: u64) -> Option<u64> {
+        (count > 0 || domains.iter().all(|&domain| self.process.why_untraced(domain).is_none()))
+            .then_some(count)
+    }
+
     /// Unknown, not 0, for a source that was not traced.
     fn count(&self, table: &Table, domain: Domain) -> Value {
         let count = self.counts.iter().find(|&&(id, _)| id == table.id).map(|&(_, count)| count);

@@ -9,6 +9,7 @@ mod calls;
 mod copies;
 mod info;
 mod kernels;
+mod last;
 mod overview;
 mod ranges;
 mod stats;
@@ -23,6 +24,7 @@ pub use calls::calls;
 pub use copies::copies;
 pub use info::info;
 pub use kernels::kernels;
+pub use last::PostMortem;
 pub use overview::Overview;
 pub use ranges::ranges;
 pub use summary::summary;
@@ -49,8 +51,9 @@ impl Topic {
         trace.processes().iter().any(|process| process.why_untraced(self.domain).is_none())
     }
 
-    /// Makes a report tell "none happened" from "none were recorded".
+    /// Makes a report tell "none happened" from "none were recorded", and has the verdict cover its window.
     fn explain<'t>(self, mut report: Report<'t>, trace: &Trace, window: Window) -> Report<'t> {
+        trace.judge(window);
         report.if_empty = match self.is_traced(trace) {
             false => format!("No {} were recorded.", self.what),
             true if window == Window::ALL => format!("No {} in this trace.", self.what),

@@ -130,7 +130,8 @@ impl Topic {
     ) -> Report<'t> {
         let inverted: u64 = groups.iter().map(|group| group.stats.inverted).sum();
         let mut report = self.explain(Report::new(trace, fields, groups), trace, window);
-        if inverted > 0 {
+        // The verdict counts those of the GPU.
+        if inverted > 0 && ![super::KERNELS.domain, super::COPIES.domain].contains(&self.domain) {
             let warning =
                 format!("{} of the {} ended before starting, counted as 0 ns", count(inverted), self.what);
             report.own_warnings.push(warning);

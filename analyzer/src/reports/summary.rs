@@ -1,5 +1,5 @@
 //! A few lines for the end of a recording. They must not keep the user waiting, so all but the top
-//! kernels come from segment headers, and those are left out of a large trace.
+//! kernels come from segment headers. Of a large trace those are left out, and only the end is judged.
 
 use roctape_collector::format::Row;
 use roctape_collector::format::tables::{Call, Kernel, Range, Transfer};
@@ -60,10 +60,14 @@ fn top_kernels(trace: &Trace) -> Result<Vec<String>> {
 
 /// One or two lines. That a trace is simulated is in its title.
 fn verdict(trace: &Trace) -> Vec<String> {
+    let is_all_judged = trace.judge_latest();
     let warnings = trace.problems();
     let mut lines: Vec<_> = warnings.iter().take(2).map(|warning| format!("  warning: {warning}")).collect();
     match warnings.len() {
-        0 => lines.push("  complete: no event was dropped".into()),
+        0 if is_all_judged => lines.push("  complete: no event was dropped".into()),
+        0 => {
+            lines.push("  no event was dropped; `roctape info` checks the rest of a trace this large".into())
+        }
         1 | 2 => {}
         all => lines[1] = format!("  and {} more warnings, which `roctape info` lists", all - 1),
     }

@@ -72,9 +72,12 @@ impl<'t> Gatherer<'t> {
     fn add_gpu_work(&mut self, process: &Process) -> Result<()> {
         // A blit kernel is a row of both tables, and is drawn as the copy that the program asked for.
         let mut blits = IdSet::default();
-        self.scan::<Transfer>(process).columns(&["kernel"]).for_each(|batch| {
-            batch.column::<Option<u64>>("kernel").flatten().for_each(|id| blits.insert(id));
-        })?;
+        let copies = self.scan::<Transfer>(process).columns(&["kernel"]);
+        for scan in [copies.clone(), copies.unfinished()] {
+            scan.for_each(|batch| {
+                batch.column::<Option<u64>>("kernel").flatten().for_each(|id| blits.insert(id));
+            })?;
+        }
         let kernel = |row: &Kernel, _: &Batch| {
             if row.id.is_some_and(|id| blits.contains(id)) {
                 return None;
@@ -119,7 +122,26 @@ impl<'t> Gatherer<'t> {
         locate: impl Fn(&R, &Batch) -> Option<Spot>,
         caption: impl Fn(&mut Captions, &R, &mut TextPool) -> Caption,
     ) -> Result<()> {
-        self.scan::<R>(process).all_columns().for_each(|batch| {
+        let scan = self.scan::<R>(process).all_columns();
+        self.add_scan(process, &scan, &locate, &caption)?;
+        // An ending writes the ranges and pauses that were open as ordinary rows.
+        if process.outcome.is_some() && [Range::TABLE.id, Pause::TABLE.id].contains(&R::TABLE.id) {
+            return Ok(());
+        }
+        self.add_scan(process, &scan.unfinished(), &locate, |captions, row, pool| {
+            let plain = caption(captions, row, pool);
+            Caption { name: pool.extended(plain.name, " (unfinished)"), ..plain }
+        })
+    }
+
+    fn add_scan<R: Row>(
+        &mut self,
+        process: &Process,
+        scan: &Scan,
+        locate: impl Fn(&R, &Batch) -> Option<Spot>,
+        caption: impl Fn(&mut Captions, &R, &mut TextPool) -> Caption,
+    ) -> Result<()> {
+        scan.for_each(|batch| {
             let mut captions = Captions::new(batch);
             for row in batch.rows::<R>() {
                 let Some((lane, level, start, end)) = locate(&row, batch) else { continue };

@@ -90,6 +90,7 @@ impl Timeline {
 
 /// A lane that is missing must not pass for an idle GPU or thread.
 fn trace_warnings(trace: &Trace, window: Window) -> Vec<String> {
+    trace.judge(window);
     let mut warnings = trace.warnings();
     warnings.extend(trace.window_warning(window));
     for (domain, what) in

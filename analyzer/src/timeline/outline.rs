@@ -44,7 +44,13 @@ impl Outline {
     pub fn new(trace: &Trace, window: Window) -> Self {
         let programs: BTreeSet<_> = trace.processes().iter().filter_map(Process::program).collect();
         let title = if programs.is_empty() { "Timeline".into() } else { Vec::from_iter(programs).join(", ") };
-        let shown = window.clip(0, trace.span_ns());
+        // What never finished is drawn up to the last snapshot, which can be later than any event's end.
+        let open_until = |process: &Process| {
+            let (snapshot, open) = process.file.last_snapshot()?;
+            (!open.is_empty()).then(|| process.trace_ns(snapshot.header.max_ns))
+        };
+        let shown =
+            window.clip(0, trace.processes().iter().filter_map(open_until).fold(trace.span_ns(), u64::max));
         Self {
             title,
             simulated: trace.is_simulated(),

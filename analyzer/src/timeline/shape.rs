@@ -110,6 +110,12 @@ impl TextPool {
         text.map_or_else(Word::default, |text| self.word(text.as_ref()))
     }
 
+    /// The word for a text with more after it.
+    pub fn extended(&mut self, word: Word, suffix: &str) -> Word {
+        let text = (word.0 as usize).checked_sub(1).map_or("", |index| &self.texts[index]);
+        self.word(&format!("{text}{suffix}"))
+    }
+
     fn push(&mut self, text: Rc<str>) -> Word {
         self.size_bytes += text.len();
         self.texts.push(Rc::clone(&text));

@@ -6,3 +6,4 @@ mod fixture;
 mod names;
 mod presentation;
 mod properties;
+mod verdict;

@@ -2,10 +2,12 @@
 
 use std::env;
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::time::SystemTime;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use roctape_analyzer::model::Trace;
 use roctape_analyzer::names::printable;
-use roctape_analyzer::reports::Overview;
+use roctape_analyzer::reports::{Overview, PostMortem};
 use roctape_analyzer::table::{self, Format, Report, Screen, Sort};
 
 /// For tables that go to a file or a pipe.
@@ -47,6 +49,15 @@ impl RowArgs {
         overview.arrange(self.sort.as_ref(), self.limit)?;
         let warnings = overview.warnings();
         to_stdout(|screen, out| overview.write(self.format, screen, out))?;
+        self.warn_beside_csv(&warnings);
+        Ok(())
+    }
+
+    pub fn print_post_mortem(&self, trace: &Trace) -> anyhow::Result<()> {
+        anyhow::ensure!(self.sort.is_none(), "`report last` has an order of its own: it takes no --sort");
+        let post_mortem = PostMortem::new(trace, SystemTime::now(), self.limit)?;
+        let warnings = post_mortem.warnings();
+        to_stdout(|screen, out| post_mortem.write(self.format, screen, out))?;
         self.warn_beside_csv(&warnings);
         Ok(())
     }

@@ -1,0 +1,274 @@
+//! The doubts that only the rows can raise: launches without kernels, unlinked kernels, wrong times.
+//!
+//! A segment is judged once, when something first reads it, so a report pays little for the table
+//! that it reads anyway. Columns whose bounds rule a fault out are not decoded.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use roctape_collector::format::tables::{Call, Domain, Kernel, Pause, Transfer};
+use roctape_collector::format::{Cell, Malformed, Row, Segment, SegmentRef, Span, Table};
+
+use super::scan::in_parallel;
+use super::{Process, Trace, Window};
+
+const JUDGED: [&Table; 3] = [Kernel::TABLE, Transfer::TABLE, Call::TABLE];
+/// The host's and the GPU's clocks agree no better than this.
+const CLOCK_SLACK_NS: u64 = 10_000;
+/// Comparing starts with launches costs as much as a whole report. Past this many kernels it is
+/// done for a sample of the segments, and for all once that finds a fault.
+const MAX_KERNELS_UNSAMPLED: u64 = 4_000_000;
+/// The rows of each table that a quick look reads.
+const QUICK_ROWS: u64 = 1_000_000;
+
+/// Counts of the rows that have been judged so far.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Doubts {
+    pub launches_without_kernels: u64,
+    pub unlinked_kernels: u64,
+    pub inverted_kernels: u64,
+    pub inverted_copies: u64,
+    /// Kernels that start before their launch.
+    pub early_kernels: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Judged {
+    doubts: Doubts,
+    /// Whether sampling left its starts unchecked.
+    is_partial: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Judge {
+    /// The operations that must give a kernel; none if kernels were not traced.
+    launches: Vec<u64>,
+    pauses: Vec<Pause>,
+    expects_links: bool,
+    is_sampling: AtomicBool,
+    /// By the segment's offset.
+    judged: Mutex<BTreeMap<u64, Judged>>,
+}
+
+thread_local! {
+    static SPARE: RefCell<[Vec<u64>; 2]> = RefCell::default();
+}
+
+impl Judge {
+    pub fn new(process: &Process, pauses: Vec<Pause>) -> Self {
+        let has_kernels = process.why_untraced(Domain::Kernels).is_none();
+        let launches = process
+            .operations
+            .iter()
+            .filter(|(_, operation)| has_kernels && operation.name.as_deref().is_some_and(launches_kernels));
+        Self {
+            launches: launches.map(|(&id, _)| id).collect(),
+            pauses,
+            expects_links: process.why_untraced(Domain::Hip).is_none(),
+            is_sampling: (process.row_count(Kernel::TABLE) > MAX_KERNELS_UNSAMPLED).into(),
+            judged: Mutex::default(),
+        }
+    }
+
+    fn is_due(&self, at: &SegmentRef) -> bool {
+        let is_unfinished = |judged: &Judged| judged.is_partial && !self.is_sampling.load(Ordering::Relaxed);
+        let matters = at.header.table != Call::TABLE.id || !self.launches.is_empty();
+        matters
+            && !at.header.open
+            && JUDGED.iter().any(|table| table.id == at.header.table)
+            && self.judged.lock().get(&at.offset).is_none_or(is_unfinished)
+    }
+
+    /// `decoded` has, by position, the whole columns that the caller has at hand; others are empty.
+    pub fn see(&self, at: &SegmentRef, segment: &Segment, decoded: &[Vec<u64>]) -> Result<(), Malformed> {
+        if !self.is_due(at) {
+            return Ok(());
+        }
+        let columns = Columns { segment, decoded };
+        let mut judged = Judged::default();
+        let doubts = &mut judged.doubts;
+        if at.header.table == Call::TABLE.id {
+            doubts.launches_without_kernels = self.launches_without_kernels(&columns)?;
+        } else if at.header.table == Transfer::TABLE.id {
+            doubts.inverted_copies = columns.inverted()?;
+        } else {
+            doubts.inverted_kernels = columns.inverted()?;
+            doubts.unlinked_kernels = if self.expects_links { columns.unlinked()? } else { 0 };
+            // Fibonacci hashing picks one in 16, whatever the segments' sizes.
+            let is_in_sample = at.offset.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60 == 0;
+            judged.is_partial = !is_in_sample && self.is_sampling.load(Ordering::Relaxed);
+            doubts.early_kernels = if judged.is_partial { 0 } else { columns.early()? };
+            if doubts.early_kernels > 0 {
+                self.is_sampling.store(false, Ordering::Relaxed);
+            }
+        }
+        self.judged.lock().insert(at.offset, judged);
+        Ok(())
+    }
+
+    fn launches_without_kernels(&self, columns: &Columns) -> Result<u64, Malformed> {
+        let positions = const { [Call::TABLE.position("operation"), Call::TABLE.position("kernels")] };
+        let [operations, kernels] = positions.map(|position| columns.segment.bounds(position));
+        let none = Some(0).to_word();
+        if !kernels.contains(&none) || !self.launches.iter().any(|id| operations.contains(id)) {
+            return Ok(0);
+        }
+        let mut may_launch = [false; 1024];
+        self.launches.iter().for_each(|&id| may_launch[id as usize % 1024] = true);
+        let has_suspect = columns.with(positions, |[operations, kernels]| {
+            operations.iter().zip(kernels).any(|(id, &kernels)| {
+                (may_launch[*id as usize % 1024] & (kernels == none)) && self.launches.contains(id)
+            })
+        })?;
+        if !has_suspect {
+            return Ok(0);
+        }
+        let names = ["start_ns", "duration_ns", "thread", "result", "depth", "capturing"];
+        let wanted = names.map(|name| Call::TABLE.position(name)).into_iter().chain(positions);
+        let is_empty_launch = |call: &&Call| {
+            (call.kernels, call.result, call.depth, call.capturing) == (Some(0), Some(0), 0, false)
+                && self.launches.contains(&call.operation)
+                && !self.met_pause(call)
+        };
+        Ok(columns.segment.rows_with::<Call>(wanted)?.iter().filter(is_empty_launch).count() as u64)
+    }
+
+    fn met_pause(&self, call: &Call) -> bool {
+        self.pauses.iter().any(|pause| {
+            pause.start_ns <= call.end_ns()
+                && call.start_ns <= pause.end_ns()
+                && (pause.thread.is_none() || pause.thread == call.thread)
+        })
+    }
+}
+
+fn launches_kernels(name: &str) -> bool {
+    let is_kernel_launch = name.starts_with("hip") && name.contains("Launch") && name.contains("Kernel");
+    is_kernel_launch || name.starts_with("hipGraphLaunch") || name == "hipLaunchByPtr"
+}
+
+struct Columns<'a> {
+    segment: &'a Segment,
+    decoded: &'a [Vec<u64>],
+}
+
+impl Columns<'_> {
+    /// Looks at one or two columns.
+    fn with<const N: usize, T>(
+        &self,
+        positions: [usize; N],
+        look: impl FnOnce([&[u64]; N]) -> T,
+    ) -> Result<T, Malformed> {
+        let at_hand = |position: usize| self.decoded.get(position).filter(|words| !words.is_empty());
+        SPARE.with_borrow_mut(|spare| {
+            for (&position, words) in positions.iter().zip(spare.iter_mut()) {
+                if at_hand(position).is_none() {
+                    self.segment.column(position, words)?;
+                }
+            }
+            Ok(look(std::array::from_fn(|index| &at_hand(positions[index]).unwrap_or(&spare[index])[..])))
+        })
+    }
+
+    fn inverted(&self) -> Result<u64, Malformed> {
+        // The low bit of a zigzag-coded word is its sign.
+        self.with([Kernel::TABLE.position("duration_ns")], |[words]| words.iter().map(|word| word & 1).sum())
+    }
+
+    fn unlinked(&self) -> Result<u64, Malformed> {
+        let position = Kernel::TABLE.position("call");
+        if !self.segment.bounds(position).contains(&0) {
+            return Ok(0);
+        }
+        self.with([position], |[words]| words.iter().filter(|&&word| word == 0).count() as u64)
+    }
+
+    fn early(&self) -> Result<u64, Malformed> {
+        let is_early = |&(&start_ns, &launch): &(&u64, &u64)| {
+            Option::<u64>::from_word(launch).unwrap_or(0).saturating_sub(start_ns) > CLOCK_SLACK_NS
+        };
+        let positions = ["start_ns", "launch_ns"].map(|name| Kernel::TABLE.position(name));
+        self.with(positions, |[starts, launches]| starts.iter().zip(launches).filter(is_early).count() as u64)
+    }
+}
+
+impl Process {
+    /// What the segments that have been judged so far show.
+    pub fn doubts(&self) -> Doubts {
+        let mut all = Doubts::default();
+        for Judged { doubts, .. } in self.judge.judged.lock().values() {
+            all.launches_without_kernels += doubts.launches_without_kernels;
+            all.unlinked_kernels += doubts.unlinked_kernels;
+            all.inverted_kernels += doubts.inverted_kernels;
+            all.inverted_copies += doubts.inverted_copies;
+            all.early_kernels += doubts.early_kernels;
+        }
+        all
+    }
+}
+
+impl Trace {
+    /// Judges the segments that reach into a window. Asking after a report has read its own is cheaper.
+    pub fn judge(&self, window: Window) {
+        let segments = JUDGED.iter().flat_map(|table| self.scan(table).starting_in(window).segments());
+        judge_segments(&segments.collect::<Vec<_>>());
+    }
+
+    /// Checks every segment's checksum and judges every row, so that the warnings cover the whole trace.
+    pub fn verify(&self) -> super::Result<()> {
+        let mut segments = Vec::new();
+        for process in self.processes() {
+            process.judge.is_sampling.store(false, Ordering::Relaxed);
+            segments.extend(process.file.all_segments().iter().map(|at| (process, at)));
+        }
+        in_parallel(&segments, || (), |(), &(process, at)| see(process, at)).map(drop)
+    }
+
+    /// Judges the end of each process, quickly at any size. Returns whether that was all of the trace.
+    pub fn judge_latest(&self) -> bool {
+        let (mut segments, mut is_all) = (Vec::new(), true);
+        for process in self.processes() {
+            for table in JUDGED {
+                let latest = self.latest_segments(process, table);
+                is_all &= latest.len() == process.file.segments(table).count();
+                segments.extend(latest.into_iter().map(|at| (process, at)));
+            }
+        }
+        judge_segments(&segments);
+        is_all
+    }
+
+    /// The last segments of a table, newest first: a process's share of a quick look, and at least one.
+    pub fn latest_segments<'t>(&self, process: &'t Process, table: &Table) -> Vec<&'t SegmentRef> {
+        let mut room = (QUICK_ROWS / self.processes().len() as u64).max(1);
+        let fits = |at: &&SegmentRef| {
+            let had_room = room > 0;
+            room = room.saturating_sub(at.header.rows.into());
+            had_room
+        };
+        process.file.segments(table).rev().take_while(fits).collect()
+    }
+}
+
+fn see(process: &Process, at: &SegmentRef) -> super::Result<()> {
+    process.read(at, |segment| process.judge.see(at, segment, &[])).map(drop)
+}
+
+fn judge_segments(segments: &[(&Process, &SegmentRef)]) {
+    // The second round is for the segments that a sample passed over before it found a fault.
+    for _ in 0..2 {
+        let is_due = |&&(process, at): &&(&Process, &SegmentRef)| {
+            process.judge.is_due(at) && !process.damaged.lock().contains(&at.offset)
+        };
+        let judge = |(): &mut (), &&(process, at): &&(&Process, &SegmentRef)| {
+            // A segment that only the verdict needs must not stop a report: it counts as unreadable.
+            if see(process, at).is_err() {
+                process.damaged.lock().insert(at.offset);
+            }
+            Ok(())
+        };
+        drop(in_parallel(&segments.iter().filter(is_due).collect::<Vec<_>>(), || (), judge));
+    }
+}

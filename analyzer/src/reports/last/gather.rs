@@ -1,0 +1,240 @@
+//! Reads the end of one process's trace.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::SystemTime;
+
+use roctape_collector::format::tables::{self, Call, Direction, Kernel, Range, RangeKind, Transfer};
+use roctape_collector::format::{Row, Span, TextId, TextList};
+
+use crate::model::{Process, Result, Trace};
+use crate::names::{is_failure, result_name};
+use crate::reports::calls;
+
+const MAX_FAILED_CALLS: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Section {
+    Process,
+    OpenCall,
+    OpenRange,
+    ProcessRange,
+    LastCall,
+    FailedCall,
+    Kernel,
+    Copy,
+}
+
+impl Section {
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Process => "process",
+            Self::OpenCall => "open_calls",
+            Self::OpenRange => "open_ranges",
+            Self::ProcessRange => "open_process_ranges",
+            Self::LastCall => "last_calls",
+            Self::FailedCall => "failed_calls",
+            Self::Kernel => "unfinished_kernels",
+            Self::Copy => "unfinished_copies",
+        }
+    }
+}
+
+/// A row of the report. Its times are trace time.
+#[derive(Clone)]
+pub(super) struct Item<'t> {
+    pub process: &'t Process,
+    pub section: Section,
+    pub thread: Option<u64>,
+    pub name: String,
+    pub start_ns: Option<u64>,
+    pub duration_ns: Option<u64>,
+    pub depth: Option<u64>,
+    /// A call with its arguments, or the function that launched GPU work.
+    pub call: Option<String>,
+    pub result_name: Option<&'static str>,
+    pub range: Option<String>,
+    pub device: Option<String>,
+    pub stream: Option<String>,
+    pub bytes: Option<u64>,
+    pub state: Option<&'static str>,
+    pub age_ns: Option<u64>,
+}
+
+impl<'t> Item<'t> {
+    pub fn new(process: &'t Process, section: Section) -> Self {
+        Self {
+            process,
+            section,
+            thread: None,
+            name: String::new(),
+            start_ns: None,
+            duration_ns: None,
+            depth: None,
+            call: None,
+            result_name: None,
+            range: None,
+            device: None,
+            stream: None,
+            bytes: None,
+            state: None,
+            age_ns: None,
+        }
+    }
+
+    fn of_span(process: &'t Process, section: Section, row: &impl Span, thread: Option<u64>) -> Self {
+        let (start_ns, duration_ns) = (Some(process.trace_ns(row.start_ns())), Some(row.elapsed_ns()));
+        Self { start_ns, duration_ns, thread, ..Self::new(process, section) }
+    }
+
+    fn of_call(process: &'t Process, section: Section, call: &Call, texts: &TextList) -> Self {
+        let domain = process.operations.get(&call.operation).and_then(|known| known.domain);
+        Self {
+            name: process.operation_name(call.operation).into(),
+            depth: Some(call.depth),
+            call: Some(calls::describe(process, call, texts)),
+            result_name: domain.zip(call.result).and_then(|(domain, result)| result_name(domain, result)),
+            range: path(texts, call.range),
+            stream: call.stream.map(|handle| process.stream_label(handle).into()),
+            bytes: call.bytes,
+            ..Self::of_span(process, section, call, call.thread)
+        }
+    }
+
+    pub fn end_ns(&self) -> u64 {
+        self.start_ns.unwrap_or(0).saturating_add(self.duration_ns.unwrap_or(0))
+    }
+}
+
+pub(super) struct Scene<'t> {
+    pub process: &'t Process,
+    /// Whether the process is alive on this machine, and still has its file open.
+    pub is_running: bool,
+    /// The latest start or end of an event, on the process's clock.
+    pub last_ns: Option<u64>,
+    /// How long ago that was by the wall clock, for a trace with no ending.
+    pub age_ns: Option<u64>,
+    /// Whether every call was read, so that none can have failed unseen.
+    pub has_all_calls: bool,
+    /// By section. What is open comes oldest first, and what has ended newest first.
+    pub items: Vec<Item<'t>>,
+}
+
+impl<'t> Scene<'t> {
+    pub fn gather(trace: &'t Trace, process: &'t Process, now: SystemTime) -> Result<Self> {
+        let is_open = process.outcome.is_none();
+        let is_running = is_open && holds_its_file(process);
+        let mut scene =
+            Self { process, is_running, last_ns: None, age_ns: None, has_all_calls: true, items: Vec::new() };
+        let ended = tables::EVENTS.iter().flat_map(|table| process.file.segments(table));
+        scene.last_ns = ended.map(|at| at.header.max_ns).max();
+        scene.add_open(trace)?;
+        let now_ns = process.clock_at(now).filter(|_| is_open);
+        scene.age_ns = now_ns.zip(scene.last_ns).and_then(|(now_ns, last_ns)| now_ns.checked_sub(last_ns));
+        // Snapshots stop when nothing changes, so what a live process had open is open still.
+        if let (true, Some(now_ns), Some(snapshot)) = (is_running, now_ns, process.snapshot) {
+            for duration_ns in scene.items.iter_mut().flat_map(|item| &mut item.duration_ns) {
+                *duration_ns = duration_ns.saturating_add(now_ns.saturating_sub(snapshot.time_ns));
+            }
+        }
+        scene.items.sort_by_key(|item| (item.section, item.start_ns, item.depth));
+        scene.add_finished_calls(trace)?;
+        scene.items.sort_by_key(|item| item.section);
+        Ok(scene)
+    }
+
+    pub fn section(&self, section: Section) -> impl DoubleEndedIterator<Item = &Item<'t>> {
+        self.items.iter().filter(move |item| item.section == section)
+    }
+
+    fn add_open(&mut self, trace: &Trace) -> Result<()> {
+        let process = self.process;
+        let launcher = |operation: Option<u64>| operation.map(|id| process.operation_name(id).into());
+        let stream = |handle: Option<u64>| handle.map(|handle| process.stream_label(handle).into());
+        self.add_rows(trace, |call, texts| Item::of_call(process, Section::OpenCall, call, texts))?;
+        self.add_rows(trace, |range: &Range, texts| {
+            let is_shared = range.kind == Some(RangeKind::StartStop);
+            let section = if is_shared { Section::ProcessRange } else { Section::OpenRange };
+            Item {
+                name: texts.get(range.name).unwrap_or_default().into(),
+                depth: Some(texts.depth(range.name).saturating_sub(1) as u64),
+                range: path(texts, texts.parent(range.name)),
+                ..Item::of_span(process, section, range, range.thread)
+            }
+        })?;
+        self.add_rows(trace, |kernel: &Kernel, texts| Item {
+            name: process.kernel_name(kernel.symbol).into(),
+            call: launcher(kernel.operation),
+            range: path(texts, kernel.range),
+            device: kernel.device.map(|id| process.device_label(Some(id))),
+            stream: stream(kernel.stream),
+            ..Item::of_span(process, Section::Kernel, kernel, kernel.thread)
+        })?;
+        self.add_rows(trace, |copy: &Transfer, texts| Item {
+            name: copy.direction.map_or("copy", Direction::name).into(),
+            call: launcher(copy.operation),
+            range: path(texts, copy.range),
+            device: copy.device.map(|id| process.device_label(Some(id))),
+            stream: stream(copy.stream),
+            bytes: copy.bytes,
+            ..Item::of_span(process, Section::Copy, copy, copy.thread)
+        })
+    }
+
+    fn add_rows<R: Span>(&mut self, trace: &Trace, item: impl Fn(&R, &TextList) -> Item<'t>) -> Result<()> {
+        trace.scan(R::TABLE).of_process(self.process).unfinished().all_columns().for_each(|batch| {
+            for row in batch.rows::<R>() {
+                self.last_ns = self.last_ns.max(Some(row.start_ns()));
+                self.items.push(item(&row, &batch.texts));
+            }
+        })
+    }
+
+    fn add_finished_calls(&mut self, trace: &Trace) -> Result<()> {
+        let process = self.process;
+        let segments = trace.latest_segments(process, Call::TABLE);
+        self.has_all_calls = segments.len() == process.file.segments(Call::TABLE).count();
+        let newest_first = |item: &Item| (Reverse(item.end_ns()), item.depth);
+        let has_failed = |call: &&Call| {
+            let domain = || process.operations.get(&call.operation)?.domain;
+            call.result.is_some_and(|result| result != 0 && is_failure(domain(), result))
+        };
+        let (mut last, mut failed) = (Vec::new(), Vec::new());
+        for at in segments {
+            let read = process.read(at, |segment| Ok((segment.rows::<Call>()?, segment.texts()?)))?;
+            let Some((mut calls, texts)) = read else {
+                self.has_all_calls = false;
+                continue;
+            };
+            calls.sort_by_key(|call| (call.end_ns(), Reverse(call.depth)));
+            let item = |section, call| Item::of_call(process, section, call, &texts);
+            let mut by_thread = BTreeMap::new();
+            calls.iter().for_each(|call| _ = by_thread.insert(call.thread, call));
+            last.extend(by_thread.into_values().map(|call| item(Section::LastCall, call)));
+            let failures = calls.iter().rev().filter(has_failed).take(MAX_FAILED_CALLS);
+            failed.extend(failures.map(|call| item(Section::FailedCall, call)));
+        }
+        last.sort_by_key(|item| (item.thread, newest_first(item)));
+        last.dedup_by_key(|item| item.thread);
+        last.sort_by_key(newest_first);
+        failed.sort_by_key(newest_first);
+        failed.truncate(MAX_FAILED_CALLS);
+        self.items.extend(last.into_iter().chain(failed));
+        Ok(())
+    }
+}
+
+fn path(texts: &TextList, id: Option<TextId>) -> Option<String> {
+    id.map(|_| texts.path(id).join(" › "))
+}
+
+/// A pid alone may be another host's or a later process's; one that has this very file open is not.
+fn holds_its_file(process: &Process) -> bool {
+    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+    let (Some(pid), Some(file)) = (process.pid(), identity(process.file.path())) else { return false };
+    let mut open = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    pid != u64::from(std::process::id()) && open.any(|entry| identity(&entry.path()) == Some(file))
+}
