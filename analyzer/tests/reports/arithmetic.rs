@@ -33,7 +33,10 @@ fn kernels_group_by_name_across_symbols_and_processes() {
         ["unknown kernel 9", 1, 0, 0.0, 0, 0, null, 0.0],
     ]);
     assert_eq!(pick(&report, "name calls total_ns mean_ns min_ns max_ns stddev_ns percent"), expected);
-    assert_eq!(report["warnings"], json!(["1 of the kernels ended before starting, counted as 0 ns"]));
+    assert_eq!(
+        report["warnings"],
+        json!(["train (pid 2): 1 of the kernels ended before starting, counted as 0 ns"])
+    );
 }
 
 #[test]
