@@ -3,12 +3,22 @@
 //!
 //! Measured times keep real segments well inside them. The writer pads any that is not.
 
+use super::schema::Row;
+use super::tables::{Device, Label, Operation};
+
+const MAX_SHORT_NAME_BYTES: usize = 1024;
 const ROWS_PER_BYTE: u64 = 4;
 const TEXT_BYTES_PER_BYTE: u64 = 1024;
 
 /// The smallest payload that may hold these rows and this much text, spelled out.
 pub(super) fn min_payload_bytes(rows: u32, spelled_bytes: u64) -> u64 {
     u64::from(rows).div_ceil(ROWS_PER_BYTE).max(spelled_bytes.div_ceil(TEXT_BYTES_PER_BYTE))
+}
+
+/// Where reading cuts a table's texts. Views repeat these names for each event or lane that has their id.
+pub(super) fn max_text_bytes(table: u16) -> usize {
+    let has_short_names = [Operation::TABLE.id, Device::TABLE.id, Label::TABLE.id].contains(&table);
+    if has_short_names { MAX_SHORT_NAME_BYTES } else { usize::MAX }
 }
 
 /// The size of each text of a segment with its parents, by its number.

@@ -118,7 +118,8 @@ impl Segment {
         }
         let mut packed = Vec::new();
         column::decompress(&self.payload[self.texts.clone()], self.text_bytes, &mut packed)?;
-        let (list, sizes) = TextList::unpack(&packed, self.text_count)?;
+        let (list, sizes) =
+            TextList::unpack(&packed, self.text_count, density::max_text_bytes(self.header.table))?;
         self.check_text_density(&sizes)?;
         Ok(list)
     }

@@ -157,7 +157,11 @@ pub struct TextList {
 }
 
 impl TextList {
-    pub(super) fn unpack(mut packed: &[u8], count: u32) -> Result<(Self, SpelledSizes), Malformed> {
+    pub(super) fn unpack(
+        mut packed: &[u8],
+        count: u32,
+        max_text_bytes: usize,
+    ) -> Result<(Self, SpelledSizes), Malformed> {
         const CUT: Malformed = Malformed("a text runs past the end of the text block");
         let (mut list, mut sizes) = (Self::default(), SpelledSizes::default());
         for _ in 0..count {
@@ -173,7 +177,7 @@ impl TextList {
                 Some(_) => return Err(Malformed("a text's parent comes after it, or its path is too deep")),
             };
             let start = list.text.len();
-            for chunk in name.utf8_chunks() {
+            for chunk in name[..name.len().min(max_text_bytes)].utf8_chunks() {
                 list.text.push_str(chunk.valid());
                 list.text.extend(chunk.invalid().escape_ascii().map(char::from));
             }
