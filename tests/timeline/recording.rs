@@ -111,7 +111,15 @@ pub fn call(thread: u64, operation: u64, start: u64, duration_ns: i64) -> Call {
 /// `scale` on the first GPU's null stream.
 pub fn kernel(start: u64, duration_ns: i64) -> Kernel {
     let (device, stream) = (Some(GPU_0), Some(stream::NULL));
-    Kernel { start_ns: BOOT_NS + start, duration_ns, symbol: SCALE, device, stream, ..Kernel::default() }
+    Kernel {
+        start_ns: BOOT_NS + start,
+        duration_ns,
+        symbol: SCALE,
+        device,
+        stream,
+        call: Some(0),
+        ..Kernel::default()
+    }
 }
 
 pub fn copy(from: u64, to: u64, stream: Option<u64>, start: u64, duration_ns: i64) -> Transfer {

@@ -1,5 +1,6 @@
 //! Reads the end of one process's trace.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs;
@@ -49,7 +50,8 @@ pub(super) struct Item<'t> {
     pub process: &'t Process,
     pub section: Section,
     pub thread: Option<u64>,
-    pub name: String,
+    /// Borrowed for a kernel, whose name can be huge and stand in many rows.
+    pub name: Cow<'t, str>,
     pub start_ns: Option<u64>,
     pub duration_ns: Option<u64>,
     pub depth: Option<u64>,
@@ -70,7 +72,7 @@ impl<'t> Item<'t> {
             process,
             section,
             thread: None,
-            name: String::new(),
+            name: Cow::default(),
             start_ns: None,
             duration_ns: None,
             depth: None,
@@ -93,7 +95,7 @@ impl<'t> Item<'t> {
     fn of_call(process: &'t Process, section: Section, call: &Call, texts: &TextList) -> Self {
         let domain = process.operations.get(&call.operation).and_then(|known| known.domain);
         Self {
-            name: process.operation_name(call.operation).into(),
+            name: process.operation_name(call.operation),
             depth: Some(call.depth),
             call: Some(calls::describe(process, call, texts)),
             result_name: domain.zip(call.result).and_then(|(domain, result)| result_name(domain, result)),
@@ -159,14 +161,14 @@ impl<'t> Scene<'t> {
             let is_shared = range.kind == Some(RangeKind::StartStop);
             let section = if is_shared { Section::ProcessRange } else { Section::OpenRange };
             Item {
-                name: texts.get(range.name).unwrap_or_default().into(),
+                name: texts.get(range.name).unwrap_or_default().to_owned().into(),
                 depth: Some(texts.depth(range.name).saturating_sub(1) as u64),
                 range: path(texts, texts.parent(range.name)),
                 ..Item::of_span(process, section, range, range.thread)
             }
         })?;
         self.add_rows(trace, |kernel: &Kernel, texts| Item {
-            name: process.kernel_name(kernel.symbol).into(),
+            name: process.kernel_name(kernel.symbol),
             call: launcher(kernel.operation),
             range: path(texts, kernel.range),
             device: kernel.device.map(|id| process.device_label(Some(id))),

@@ -62,7 +62,7 @@ impl<'t> PostMortem<'t> {
         let mut items = Vec::new();
         for scene in &self.scenes {
             items.push(Item {
-                name: scene.process.title(),
+                name: scene.process.title().into(),
                 state: Some(scene.state()),
                 start_ns: scene.last_ns.map(|last_ns| scene.process.trace_ns(last_ns)),
                 age_ns: scene.age_ns,
@@ -91,7 +91,7 @@ fn fields<'t>() -> Vec<Field<Item<'t>>> {
         data("pid", Unit::Id, |row| row.process.pid().into()),
         data("rank", Unit::Id, |row| row.process.rank().into()),
         data("thread", Unit::Id, |row| row.thread.into()),
-        data("name", Unit::Text, |row| row.name.as_str().into()),
+        data("name", Unit::Text, |row| row.name.as_ref().into()),
         data("start_ns", Unit::Moment, |row| row.start_ns.into()),
         data("duration_ns", Unit::Duration, |row| row.duration_ns.into()),
         data("depth", Unit::Count, |row| row.depth.into()),

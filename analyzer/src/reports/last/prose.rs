@@ -158,7 +158,7 @@ fn notes(scene: &Scene) -> Vec<String> {
 }
 
 fn gpu_work(scene: &Scene, section: Section) -> Vec<Vec<String>> {
-    let names: Vec<_> = scene.section(section).map(|item| item.name.as_str()).collect();
+    let names: Vec<_> = scene.section(section).map(|item| item.name.as_ref()).collect();
     let entry = |(item, name): (&Item, String)| {
         let facts = [
             Some(name),
