@@ -207,6 +207,10 @@ impl Witness {
     /// Whether a signal that we have just taken went to the whole group.
     fn saw(&mut self, signal: c_int) -> bool {
         const NO_WAIT: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        if STOP_SIGNALS.contains(&signal) {
+            // The kernel has discarded any SIGCONT that we had not taken yet, so the witness must too.
+            self.also_got(libc::SIGCONT);
+        }
         let went_to_group = self.also_got(signal);
         // A standard signal does not queue. A repeat that the witness took as one with the first
         // would look as if it were sent to us alone, so we take them as one too.
