@@ -1,4 +1,4 @@
-//! Builds what the command carries inside itself: `libroctape.so`, and the stand-in ROCm with the
+//! Builds what the command carries inside itself: `libroctape.so`, its shim, and the stand-in ROCm with the
 //! demo's program. So `cargo install`, which copies one file, installs all of roctape.
 
 use std::env;
@@ -19,6 +19,7 @@ const STANDIN: &[(&str, &str, bool)] = &[
 fn main() {
     let out = PathBuf::from(variable("OUT_DIR"));
     build_library(&out);
+    build_shim(&out);
     build_standin(&out.join("standin"));
     // The tests link their programs against it.
     println!("cargo::rustc-env=ROCTAPE_STANDIN={}", out.join("standin").display());
@@ -54,6 +55,13 @@ fn build_library(out: &Path) {
     fingerprint.write(&library);
     println!("cargo::rustc-env=ROCTAPE_LIBRARY_FINGERPRINT={:016x}", fingerprint.finish());
     fs::write(out.join("libroctape.so"), library).expect("OUT_DIR is writable");
+}
+
+fn build_shim(out: &Path) {
+    let mut compiler = cc::Build::new().opt_level(2).debug(false).get_compiler().to_command();
+    run(compiler
+        .args(["-std=gnu11", "-shared", "tool/shim/shim.c", "-ldl", "-o"])
+        .arg(out.join("libroctape-shim.so")));
 }
 
 fn build_standin(root: &Path) {

@@ -18,6 +18,7 @@ macro_rules! built {
 type File = (&'static str, &'static [u8]);
 
 const LIBRARY: File = built!("libroctape.so");
+const SHIM: File = built!("libroctape-shim.so");
 const HEADER: File = ("roctape.h", include_bytes!("../tool/include/roctape.h"));
 const DEMO_PROGRAM: File = built!("standin/bin/training");
 const STANDIN: [File; 4] = [
@@ -30,6 +31,11 @@ const STANDIN: [File; 4] = [
 /// The absolute path of `libroctape.so`.
 pub fn library() -> anyhow::Result<PathBuf> {
     installed(LIBRARY, "lib").filter(|path| can_preload(path)).map_or_else(|| unpack_privately(LIBRARY), Ok)
+}
+
+/// What `record` preloads: see `tool/shim/shim.c`.
+pub fn shim() -> anyhow::Result<PathBuf> {
+    installed(SHIM, "lib").filter(|path| can_preload(path)).map_or_else(|| unpack_privately(SHIM), Ok)
 }
 
 pub fn header() -> anyhow::Result<PathBuf> {

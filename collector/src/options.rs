@@ -11,6 +11,8 @@ use crate::format::tables::Domain;
 pub mod handoff {
     /// The name of its rescuer.
     pub const RESCUER: &str = "ROCTAPE_INTERNAL_RESCUER";
+    /// The library that its shim opens.
+    pub const LIBRARY: &str = "ROCTAPE_INTERNAL_LIBRARY";
     /// An SDK for processes whose own ROCm has none.
     pub const FALLBACK_SDK: &str = "ROCTAPE_INTERNAL_FALLBACK_SDK";
     /// For tests: `launch` or `collector`, the place where the library is to panic.

@@ -55,7 +55,12 @@ impl<'a> Recording<'a> {
         let rocm = Rocm::of(Path::new(command.get_program()), options.sdk.as_deref());
         // The user's own come first, as they would without us.
         let mut preload: Vec<OsString> = inherited(&command, "LD_PRELOAD").into_iter().collect();
-        preload.push(carried::library()?.into());
+        let library = carried::library()?;
+        preload.push(carried::shim().unwrap_or_else(|_| library.clone()).into());
+        let mut tools: Vec<OsString> = inherited(&command, "ROCP_TOOL_LIBRARIES").into_iter().collect();
+        // The SDK drops what follows the last colon.
+        tools.extend([library.clone().into(), OsString::new()]);
+        command.env("ROCP_TOOL_LIBRARIES", tools.join(":".as_ref())).env(handoff::LIBRARY, library);
         command.env("LD_PRELOAD", preload.join(":".as_ref())).envs(destination.variables());
         // AddressSanitizer refuses to start behind a preloaded library, unless it is told not to mind.
         let mut sanitizer = OsString::from("verify_asan_link_order=0:");

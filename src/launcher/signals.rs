@@ -49,7 +49,7 @@ pub struct Relay {
     signals: std::fs::File,
     witness: Option<Witness>,
     /// We were told to stop, and do so once the program has.
-    pending_stop: Option<c_int>,
+    must_stop: bool,
     inherited_mask: sigset_t,
 }
 
@@ -89,7 +89,7 @@ impl Relay {
             }
             let program = command.spawn()?;
             // After the program, so that the witness has seen no signal that the program has not.
-            Ok(Self { program, signals, witness: Witness::spawn(), pending_stop: None, inherited_mask })
+            Ok(Self { program, signals, witness: Witness::spawn(), must_stop: false, inherited_mask })
         }
     }
 
@@ -100,9 +100,10 @@ impl Relay {
         // SAFETY: the array has two entries.
         unsafe { libc::poll(watched.as_mut_ptr(), 2, timeout.as_millis() as c_int) };
         self.relay_pending();
-        if let Some(signal) = self.pending_stop.filter(|_| self.program_has(WaitIdOptions::STOPPED)) {
-            self.pending_stop = None;
-            take_default_action(signal);
+        if self.must_stop && self.program_has(WaitIdOptions::STOPPED) {
+            self.must_stop = false;
+            // Not by the signal that we got: while that was unblocked, a second one would stop only us.
+            let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::STOP);
         }
         if !self.program_has(WaitIdOptions::EXITED) {
             return Ok(None);
@@ -133,7 +134,7 @@ impl Relay {
             return;
         }
         if STOP_SIGNALS.contains(&signal) || signal == libc::SIGCONT {
-            self.pending_stop = (signal != libc::SIGCONT).then_some(signal);
+            self.must_stop = signal != libc::SIGCONT;
         }
         let program = self.program.id() as libc::pid_t;
         let went_to_group = self.witness.as_mut().is_some_and(|witness| witness.saw(signal));
@@ -254,15 +255,13 @@ fn signal_set(signal: Option<c_int>) -> sigset_t {
     }
 }
 
-/// Dies or stops by a signal. It returns if the signal does neither, or once we are continued.
-fn take_default_action(signal: c_int) {
-    let set = signal_set(Some(signal));
+/// Returns if the signal does not end a process.
+fn die_by(signal: c_int) {
     // SAFETY: the set is initialised, and we rely on no handler.
     unsafe {
         libc::signal(signal, libc::SIG_DFL);
         libc::raise(signal);
-        libc::sigprocmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
-        libc::sigprocmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+        libc::sigprocmask(libc::SIG_UNBLOCK, &signal_set(Some(signal)), std::ptr::null_mut());
     }
 }
 
@@ -271,7 +270,7 @@ pub fn exit_as(status: ExitStatus) -> ExitCode {
     let Some(signal) = status.signal() else { return ExitCode::from(status.code().unwrap_or(1) as u8) };
     // A core dump of ours would replace the program's.
     let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
-    take_default_action(signal);
+    die_by(signal);
     // Process 1 of a container is immune to its own signals.
     ExitCode::from(128 + signal as u8)
 }

@@ -13,7 +13,11 @@ on_every_rig!(
     both_copies_of_hip_are_recorded,
     a_panic_ends_only_the_recording
 );
-on_rocm!(a_client_that_announces_itself_as_pytorch_does_works, a_runtime_that_never_registers_is_named);
+on_rocm!(
+    a_client_that_announces_itself_as_pytorch_does_works,
+    a_kernel_without_a_host_function_is_no_trouble,
+    a_runtime_that_never_registers_is_named
+);
 on_standin!(longer_records_give_the_same_trace, shorter_records_are_counted_as_lost);
 
 const PROGRAMS: &str = "tests/recording/programs";
@@ -200,4 +204,13 @@ fn a_panic_ends_only_the_recording(rig: &Rig) {
         assert_one_warning(&run, "recording stops after a bug in roctape");
         assert_eq!(run.trace().info().lines("complete ending"), [format!("false {ending}")]);
     }
+}
+
+fn a_kernel_without_a_host_function_is_no_trouble(rig: &Rig) {
+    let program = rig.build_hip(&format!("{PROGRAMS}/unused_kernel.c"), &[]);
+    rig.command(program)
+        .loading(Loading::Record)
+        .trace()
+        .rows("kernels")
+        .assert_tally("name", &[("reduce", 1)]);
 }

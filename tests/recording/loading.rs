@@ -62,6 +62,9 @@ fn a_library_installed_with_the_command_is_preferred() {
         assert_eq!(rig.command(&command).arg("library").succeeds().stdout.trim_end(), library);
         let maps = rig.command(&command).args(&["record", "--", "cat", "/proc/self/maps"]).succeeds().stdout;
         assert_contains(&maps, &library);
-        assert!(!maps.contains(".cache/roctape"));
+        assert!(
+            maps.lines().all(|line| !line.ends_with("/libroctape.so") || line.ends_with(&library)),
+            "{maps}"
+        );
     }
 }

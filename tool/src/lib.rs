@@ -36,10 +36,10 @@ pub unsafe extern "C" fn rocprofiler_configure(
     version_text: *const c_char,
     _priority: u32,
     client: *mut c_void,
-) -> *const abi::ConfigureResult {
+) -> *mut abi::ConfigureResult {
     // SAFETY: the SDK passes its own version and client id.
     let result = guarded(|| unsafe { setup::configure(Version(version), version_text, client) });
-    result.flatten().map_or(std::ptr::null(), std::ptr::from_ref)
+    result.flatten().unwrap_or_default()
 }
 
 /// The SDK's own entry point, which rocprofiler-register finds here first when we are preloaded.
@@ -55,11 +55,8 @@ pub unsafe extern "C-unwind" fn rocprofiler_set_api_table(
     tables: *mut *mut c_void,
     count: u64,
 ) -> c_int {
-    match guarded(loader::sdk_entry_point).flatten() {
-        // SAFETY: the arguments are passed on untouched.
-        Some(set_api_table) => unsafe { set_api_table(name, library_version, instance, tables, count) },
-        None => 0,
-    }
+    // SAFETY: the arguments are the caller's.
+    unsafe { loader::pass_to_sdk(name, library_version, instance, tables, count) }
 }
 
 /// Stands in front of the C library's when we are preloaded. See [`exit::save_before_exit`].

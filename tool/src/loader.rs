@@ -5,7 +5,7 @@
 //! SDK's entry point among the loaded libraries. So we export that entry point, choose the SDK
 //! here, where the program's own ROCm is known, and pass each runtime on to it.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
 
 use once_cell::race::OnceBox;
@@ -13,13 +13,41 @@ use rocprof_sys::{Library, loaded_libraries};
 use roctape_collector::options::{Options, handoff};
 use roctape_collector::surroundings::{is_library, library, library_in};
 
+use crate::fault::guarded;
+use crate::{setup, table};
+
 /// `rocprofiler_set_api_table`. The SDK and other tools run inside it, and may throw.
 type SetApiTable = unsafe extern "C-unwind" fn(*const c_char, u64, u64, *mut *mut c_void, u64) -> c_int;
 
 /// Not a lock: loading runs constructors, which can come back here.
 static CHOSEN: OnceBox<Option<SetApiTable>> = OnceBox::new();
 
-pub fn sdk_entry_point() -> Option<SetApiTable> {
+/// # Safety
+/// The arguments are those of `rocprofiler_set_api_table`.
+pub unsafe fn pass_to_sdk(
+    name: *const c_char,
+    version: u64,
+    instance: u64,
+    tables: *mut *mut c_void,
+    count: u64,
+) -> c_int {
+    const REGISTER_FAT_BINARY: usize = 2;
+    let Some(set_api_table) = guarded(sdk_entry_point).flatten() else { return 0 };
+    // SAFETY: the caller's promise: a C string, and tables whose runtime is registering.
+    unsafe {
+        let is_compiler_table = count > 0 && CStr::from_ptr(name) == c"hip_compiler";
+        let entry =
+            || is_compiler_table.then(|| table::entries(*tables).get_mut(REGISTER_FAT_BINARY)).flatten();
+        let original = entry().copied();
+        let status = set_api_table(name, version, instance, tables, count);
+        if let Some((entry, original)) = entry().zip(original).filter(|_| setup::hides_fat_binaries()) {
+            *entry = original;
+        }
+        status
+    }
+}
+
+fn sdk_entry_point() -> Option<SetApiTable> {
     *CHOSEN.get_or_init(|| {
         crate::log::install();
         Box::new(choose().inspect_err(|reason| tracing::warn!("{reason}. The program runs unrecorded")).ok())

@@ -1,5 +1,6 @@
 //! The SDK's lifecycle: it configures us, initialises us, and at exit finalises us.
 
+use std::cell::UnsafeCell;
 use std::ffi::{c_char, c_int, c_void};
 
 use once_cell::sync::OnceCell;
@@ -25,6 +26,26 @@ struct Tool {
 
 static TOOL: OnceCell<Tool> = OnceCell::new();
 
+/// Static, so that a leak checker in the program finds no fault with us. The SDK writes to it.
+struct SharedResult(UnsafeCell<abi::ConfigureResult>);
+
+// SAFETY: only the one SDK that we accept touches it, under its own lock.
+unsafe impl Sync for SharedResult {}
+
+static RESULT: SharedResult = SharedResult(UnsafeCell::new(abi::ConfigureResult {
+    size: size_of::<abi::ConfigureResult>(),
+    initialize: Some(initialize),
+    finalize: Some(finalize),
+    tool_data: std::ptr::null_mut(),
+}));
+
+/// SDK 0.6 looks for the host function of every kernel in a fat binary, and aborts the program if one
+/// has none. We need no host functions, so it need not see the fat binary.
+pub fn hides_fat_binaries() -> bool {
+    TOOL.get()
+        .is_some_and(|tool| tool.sdk.version < Version(10_000) && !tool.options.traces(Domain::HipCompiler))
+}
+
 /// Whether an SDK has called us, whatever came of it.
 pub fn was_called() -> bool {
     TOOL.get().is_some() || control::is_over()
@@ -36,16 +57,11 @@ pub unsafe fn configure(
     version: Version,
     version_text: *const c_char,
     client: *mut c_void,
-) -> Option<&'static abi::ConfigureResult> {
+) -> Option<*mut abi::ConfigureResult> {
     log::install();
     // SAFETY: the caller's promise.
     match unsafe { accept(version, version_text, client) } {
-        Ok(()) => Some(Box::leak(Box::new(abi::ConfigureResult {
-            size: size_of::<abi::ConfigureResult>(),
-            initialize: Some(initialize),
-            finalize: Some(finalize),
-            tool_data: std::ptr::null_mut(),
-        }))),
+        Ok(()) => Some(RESULT.0.get()),
         Err(reason) if TOOL.get().is_some() => {
             recorder::registry().warn("second-sdk", reason);
             None
@@ -255,6 +271,12 @@ impl Tool {
                 Ok(())
             }
             Domain::Kernels => {
+                if self.wraps_hip_table() || !self.options.traces(Domain::Hip) {
+                    // The SDK makes a correlation id for each kernel, and keeps it until exit, unless the
+                    // kernel is inside a call that it traces. So a whole graph replay gets by with one.
+                    let replays = &["hipGraphLaunch", "hipGraphLaunch_spt"];
+                    let _ = self.watch_operations(context, "HIP_RUNTIME_API", replays, |_, _| {});
+                }
                 let blit_copies = self.options.traces(Domain::Copies);
                 self.subscribe(context, "KERNEL_DISPATCH", &[], move |record, data| {
                     gpu::on_dispatch(record, data, blit_copies)
