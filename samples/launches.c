@@ -1,14 +1,16 @@
 // launches MODE COUNT [THREADS] [END]: a HIP program whose right trace is known in advance.
 //   MODE  api      COUNT hipGetDevice calls per thread
 //         ranges   COUNT roctx push/pop pairs per thread
+//         names    the same, and no two ranges of a thread have the same name
 //         kernels  COUNT launches per thread, alternating scale<float> and reduce, a stream each
 //         long     COUNT reduce launches of a million work-items each, for PC sampling
 //         graph    COUNT replays of a graph of 100 scale<float> nodes
 //         pause    COUNT scale<float>, then COUNT reduce while paused, then COUNT scale<float>
 //         steps    COUNT "step" ranges: copy in, "forward" (3 scale), "loss" (1 reduce), sync
-//   END   how it ends: return (default), or one second after the work: kill, term, int, abort,
-//         segv, _exit, exec (of `true`), or hang (in hipDeviceSynchronize inside a range "hang",
-//         behind one more reduce that takes hours)
+//         idle     one scale<float>, then prints "idle PID" and sleeps for COUNT milliseconds
+//   END   how it ends: return (default), resident (prints its resident KiB and returns), or one
+//         second after the work: kill, term, int, abort, segv, _exit, exec (of `true`), or hang (in
+//         hipDeviceSynchronize inside a range "hang", behind one more reduce that takes hours)
 // Thread N works on device N modulo the number of devices.
 // It prints the loop's nanoseconds per iteration.
 #include "sample.h"
@@ -42,6 +44,16 @@ static void ranges(float *data, hipStream_t stream) {
     (void)data, (void)stream;
     for (long i = 0; i < count; i++) {
         roctxRangePushA("layer");
+        roctxRangePop();
+    }
+}
+
+static void names(float *data, hipStream_t stream) {
+    (void)data, (void)stream;
+    char name[32];
+    for (long i = 0; i < count; i++) {
+        snprintf(name, sizeof name, "request %ld", i);
+        roctxRangePushA(name);
         roctxRangePop();
     }
 }
@@ -95,13 +107,23 @@ static void steps(float *data, hipStream_t stream) {
     free(host);
 }
 
+static void idle(float *data, hipStream_t stream) {
+    launch_scale(data, stream);
+    CHECK(hipStreamSynchronize(stream));
+    printf("idle %d\n", getpid());
+    fflush(stdout);
+    struct timespec rest = {count / 1000, count % 1000 * 1000000};
+    nanosleep(&rest, NULL);
+}
+
 static const struct mode {
     const char *name;
     void (*run)(float *data, hipStream_t stream);
 } modes[] =
     {
-        {"api", api},     {"ranges", ranges}, {"kernels", kernels}, {"long", long_kernels},
-        {"graph", graph}, {"pause", paused},  {"steps", steps},
+        {"api", api},           {"ranges", ranges}, {"kernels", kernels},
+        {"long", long_kernels}, {"graph", graph},   {"pause", paused},
+        {"steps", steps},       {"names", names},   {"idle", idle},
 },
   *mode;
 
@@ -135,6 +157,16 @@ static void end_badly(const char *end, float *data) {
     exit(2);
 }
 
+static void print_resident(void) {
+    char line[256];
+    long kib;
+    FILE *status = fopen("/proc/self/status", "r");
+    if (!status) return;
+    while (fgets(line, sizeof line, status))
+        if (sscanf(line, "VmRSS: %ld", &kib) == 1) printf("resident_kib %ld\n", kib);
+    fclose(status);
+}
+
 static double clock_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -146,9 +178,8 @@ int main(int argc, char **argv) {
     for (size_t i = 0; argc > 2 && i < sizeof modes / sizeof *modes; i++)
         if (!strcmp(argv[1], modes[i].name)) mode = &modes[i];
     if (!mode || threads < 1) {
-        fprintf(
-            stderr,
-            "usage: launches api|ranges|kernels|long|graph|pause|steps COUNT [THREADS] [END]\n");
+        fprintf(stderr, "usage: launches api|ranges|names|kernels|long|graph|pause|steps|idle "
+                        "COUNT [THREADS] [END]\n");
         return 2;
     }
     count = atol(argv[2]);
@@ -174,7 +205,9 @@ int main(int argc, char **argv) {
     printf("ns_per_iteration %.1f\n", (clock_ns() - began_ns) / count);
     fflush(stdout);
 
-    if (argc > 4 && strcmp(argv[4], "return"))
+    if (argc > 4 && !strcmp(argv[4], "resident"))
+        print_resident();
+    else if (argc > 4 && strcmp(argv[4], "return"))
         end_badly(argv[4], workers[(threads - 1) % devices].data);
     for (int i = 0; i < devices; i++) CHECK(hipFree(workers[i].data));
     free(workers);

@@ -45,13 +45,9 @@ def documented_tables() -> dict[int, Table]:
                 cell,
                 {int(n): c for n, c in re.findall(r"(\d+) `(.+?)`", meaning)},
             )
-            for name, cell, meaning in re.findall(
-                r"\| \d+ \| `(\w+)` \| (\w+) \| (.*)", section
-            )
+            for name, cell, meaning in re.findall(r"\| \d+ \| `(\w+)` \| (\w+) \| (.*)", section)
         ]
-        tables[int(re.findall(r"Table (\d+),", section)[0])] = Table(
-            section.split()[0], columns
-        )
+        tables[int(re.findall(r"Table (\d+),", section)[0])] = Table(section.split()[0], columns)
     return tables
 
 
@@ -110,9 +106,7 @@ def unzigzag(n: int) -> int:
 
 def words_by_position(payload: Payload, rows: int) -> dict[int, list[int]]:
     columns, data = {}, payload.vector(1)
-    for base, len_bytes, position, coding, planes in COLUMN.iter_unpack(
-        payload.vector(0, 16)
-    ):
+    for base, len_bytes, position, coding, planes in COLUMN.iter_unpack(payload.vector(0, 16)):
         if planes == 0:
             columns[position] = [base] * rows
             continue
@@ -185,9 +179,7 @@ def read(file: bytes) -> Iterator[dict[str, object]]:
             words, texts = words_by_position(payload, rows), paths(payload)
             for row in range(rows):
                 cells = {
-                    column.name: cell(
-                        column, words[at][row] if at in words else 0, texts
-                    )
+                    column.name: cell(column, words[at][row] if at in words else 0, texts)
                     for at, column in enumerate(table.columns)
                 }
                 yield {"table": table.name, "open": is_open, "cells": cells}
