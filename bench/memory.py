@@ -14,7 +14,8 @@ def footprint(bench: Bench) -> Iterator[Row]:
         bench.interleave(cases, 1)
         peaks = {case.tool.value: bench.of(case, "peak_bytes") for case in cases}
         bare, probe, ours = map(max, peaks.values())
-        # A peak during start-up could hide what we add later.
+        # The probe peaks during start-up, far above us, which would hide what we add later. So the
+        # limit must also hold at the work's end, and against no tool, where the SDK counts as ours.
         _, probe_at_end, ours_at_end = (max(bench.of(case, "resident_bytes")) for case in cases)
         at_peak, at_end = ours - probe, ours_at_end - probe_at_end
         ratio = f"{added(at_peak, size)} on the probe<br>{added(at_end, size)} at the work's end"
@@ -23,8 +24,8 @@ def footprint(bench: Bench) -> Iterator[Row]:
             figures(peaks, size),
             added(ours - bare, size),
             ratio,
-            f"at most {size(LIMIT_BYTES)}",
-            max(at_peak, at_end) <= LIMIT_BYTES,
+            f"at most {size(LIMIT_BYTES)} on either",
+            max(at_peak, at_end, ours - bare) <= LIMIT_BYTES,
         )
 
 
