@@ -60,7 +60,7 @@ fn build_library(out: &Path) {
 fn build_shim(out: &Path) {
     let mut compiler = cc::Build::new().opt_level(2).debug(false).get_compiler().to_command();
     run(compiler
-        .args(["-std=gnu11", "-shared", "tool/shim/shim.c", "-ldl", "-o"])
+        .args(["-std=gnu11", "-shared", "tool/shim/shim.c", "-Wl,-rpath,$ORIGIN", "-ldl", "-o"])
         .arg(out.join("libroctape-shim.so")));
 }
 

@@ -48,6 +48,10 @@ pub fn world_size() -> Option<u64> {
     first_number(WORLD_SIZE_VARIABLES)
 }
 
+pub fn job() -> Option<String> {
+    JOB_VARIABLES.iter().find_map(|name| std::env::var(name).ok())
+}
+
 pub fn host() -> String {
     rustix::system::uname().nodename().to_string_lossy().replace('/', "_")
 }
@@ -61,9 +65,7 @@ pub fn expand_placeholders(pattern: &Path, pid: u32) -> PathBuf {
             [b'%', b'h', ..] => Some(host()),
             [b'%', b'p', ..] => Some(pid.to_string()),
             [b'%', b'r', ..] => Some(rank().unwrap_or(0).to_string()),
-            [b'%', b'j', ..] => {
-                JOB_VARIABLES.iter().find_map(|name| std::env::var(name).ok()).or(Some("0".into()))
-            }
+            [b'%', b'j', ..] => job().or(Some("0".into())),
             [b'%', b'%', ..] => Some("%".into()),
             _ => None,
         };

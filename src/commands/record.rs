@@ -67,7 +67,8 @@ fn summary(ended: &Ended, destination: &Destination) -> String {
     if ended.files.is_empty() && ended.still_running == 0 {
         return match &ended.missing_sdk {
             Some(missing) => format!("roctape: nothing was recorded: {missing}\n"),
-            None => "roctape: nothing was recorded: no process used HIP through ROCm 6.2 or later\n".into(),
+            None => "roctape: nothing was recorded: no process used HIP through ROCm 6.2 or later, or its trace went \
+                     elsewhere or was deleted. `roctape doctor -- PROGRAM` checks the installation\n".into(),
         };
     }
     let figures = report::summary(&ended.files).unwrap_or_else(|error| format!("{error:#}\n"));

@@ -41,6 +41,12 @@ impl Destination {
         let default = |number: u32| {
             let mut name = OsString::from("roctape-");
             name.push(escape_placeholders(program_name.as_ref()));
+            // Tasks that chose numbers on their own could join an earlier job's trace.
+            name.push(if surroundings::rank().is_some() && surroundings::job().is_some() {
+                "-%j"
+            } else {
+                ""
+            });
             name.push(if number > 1 { format!("-{number}") } else { String::new() });
             at(name.into())
         };

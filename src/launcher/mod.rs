@@ -3,6 +3,7 @@
 mod destination;
 pub mod rocm;
 mod signals;
+mod terminal;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;

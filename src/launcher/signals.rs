@@ -16,6 +16,8 @@ use std::time::Duration;
 use libc::{c_int, sigset_t};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
+use super::terminal;
+
 /// Slurm and systemd signal a job's processes one after another, so the witness waits a little.
 const WITNESS_WAIT: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 const STOP_SIGNALS: [c_int; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
@@ -88,6 +90,7 @@ impl Relay {
                 }
             }
             let program = command.spawn()?;
+            close_inherited_descriptors();
             // After the program, so that the witness has seen no signal that the program has not.
             Ok(Self { program, signals, witness: Witness::spawn(), must_stop: false, inherited_mask })
         }
@@ -100,6 +103,14 @@ impl Relay {
         // SAFETY: the array has two entries.
         unsafe { libc::poll(watched.as_mut_ptr(), 2, timeout.as_millis() as c_int) };
         self.relay_pending();
+        let program = Pid::from_child(&self.program);
+        if let Some(group) = terminal::own_group_of(program).filter(|_| !self.must_stop) {
+            // A key that stops the program no longer reaches us.
+            self.must_stop = self.program_has(WaitIdOptions::STOPPED) && terminal::take_back(group);
+            if !self.must_stop {
+                terminal::lend(group);
+            }
+        }
         if self.must_stop && self.program_has(WaitIdOptions::STOPPED) {
             self.must_stop = false;
             // Not by the signal that we got: while that was unblocked, a second one would stop only us.
@@ -108,6 +119,7 @@ impl Relay {
         if !self.program_has(WaitIdOptions::EXITED) {
             return Ok(None);
         }
+        terminal::take_back(program);
         // It may have signalled its parent just before its end.
         self.relay_pending();
         self.program.try_wait()
@@ -238,6 +250,21 @@ impl Drop for Witness {
         unsafe {
             libc::kill(self.pid, libc::SIGKILL);
             libc::waitpid(self.pid, std::ptr::null_mut(), 0);
+        }
+    }
+}
+
+/// A pipe must end, and a lock be freed, when the program closes it. Our own are all close-on-exec.
+fn close_inherited_descriptors() {
+    let entries = std::fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+    let descriptors: Vec<c_int> =
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in descriptors.into_iter().filter(|&descriptor| descriptor > libc::STDERR_FILENO) {
+        // SAFETY: nothing in this process owns a descriptor that it inherited.
+        unsafe {
+            if libc::fcntl(descriptor, libc::F_GETFD) == 0 {
+                libc::close(descriptor);
+            }
         }
     }
 }

@@ -94,8 +94,17 @@ impl Account {
                 kernels.extend(process.open_rows("kernels").with("thread", thread).iter().cloned());
             }
             kernels.sort_by_key(|kernel| number(kernel, "launch_ns"));
-            for (step, kernel) in kernels.iter().enumerate() {
-                assert_eq!(number(kernel, "grid_x"), step as u64 % 64 + 1, "{kernel}");
+            let step_of =
+                |kernel: &serde_json::Value| kernel["range"].as_str().unwrap().parse::<u64>().unwrap();
+            assert!(kernels.is_sorted_by(|one, next| step_of(one) < step_of(next)), "a duplicate in kernels");
+            for kernel in &kernels {
+                assert_eq!(number(kernel, "grid_x"), step_of(kernel) % 64 + 1, "{kernel}");
+            }
+            // Ends are reported out of order, so there may be gaps; but only after all that is due.
+            if kept == Kept::AllButTheBound {
+                let gapless =
+                    (0..).zip(&kernels).take_while(|(step, kernel)| step_of(kernel) == *step).count();
+                kernels.truncate(gapless);
             }
             assert_prefix("kernels", &kernels.into_iter().collect(), "range", ended_by(due_ns));
         }

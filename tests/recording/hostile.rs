@@ -110,7 +110,7 @@ fn a_kernel_that_never_ends_does_not_hold_up_the_exit() {
     let rig = Rig::standin("1.0.0");
     let run =
         awkward_host(&rig, "stuck").env("STANDIN_FAULTS", "hung-kernel").loading(Loading::Preload).exits(7);
-    assert_eq!(run.stdout, "done\n");
+    assert_one_warning(&run, "exit handlers older than the SDK's do not run");
     assert_eq!((run.trace().rows("kernels").len(), run.trace().process().open_rows("kernels").len()), (9, 1));
 }
 
@@ -213,4 +213,13 @@ fn a_kernel_without_a_host_function_is_no_trouble(rig: &Rig) {
         .trace()
         .rows("kernels")
         .assert_tally("name", &[("reduce", 1)]);
+}
+
+#[test]
+fn a_file_that_the_program_deletes_is_put_back() {
+    let rig = Rig::standin("1.0.0");
+    let run = awkward_host(&rig, "tidy").arg("rm -r out").output("out").loading(Loading::Preload).exits(7);
+    assert_one_warning(&run, "was deleted while it was being recorded");
+    run.trace().assert_whole();
+    run.trace().report("api").assert_tally("name calls", &[("hipGetDeviceCount 2", 1)]);
 }

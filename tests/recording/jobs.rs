@@ -156,3 +156,15 @@ fn names_hold_the_host_the_rank_and_the_process() {
         }
     }
 }
+
+on_every_rig!(missing_ranks_and_mixed_jobs_are_warned_of);
+
+fn missing_ranks_and_mixed_jobs_are_warned_of(rig: &Rig) {
+    for (rank, job) in [("0", "11"), ("2", "12")] {
+        let task = rig.record("launches", &["steps", "1"]).output("out");
+        task.env("RANK", rank).env("WORLD_SIZE", "4").env("SLURM_JOB_ID", job).succeeds();
+    }
+    let printed = rig.roctape(&["report", "kernels", "out"]).succeeds().stdout;
+    assert_contains(&printed, "the trace lacks 2 of the job's 4 ranks: 1, 3");
+    assert_contains(&printed, "the trace mixes several jobs: 11, 12");
+}

@@ -179,3 +179,26 @@ fn children_that_never_touch_the_gpu_leave_no_files() {
         assert!(!finished.output.exists());
     }
 }
+
+#[test]
+fn a_program_that_makes_its_own_group_keeps_the_terminal() {
+    let rig = rig();
+    let terminal = rig.command(program(&rig, "terminal")).args(&["hi\n", "--"]).args(&RECORD);
+    let reader = ["timeout", "60", "sh", "-c", "echo ready; read line; printf 'got %s' $line"];
+    assert_eq!(terminal.args(&reader).succeeds().stdout, "ready\ngot hi");
+}
+
+#[test]
+fn a_pipe_ends_when_the_program_closes_it() {
+    let rig = rig();
+    // The program lives until the pipe's reader has seen its end.
+    let script = "\"$@\" sh -c 'exec 3>&-; until [ -e ended ]; do sleep 0.01; done' 3>&1 >/dev/null | { cat; touch ended; }";
+    shell(&rig, script).arg("sh").args(&RECORD).succeeds();
+}
+
+#[test]
+fn a_lost_variable_does_not_lose_the_trace() {
+    let rig = rig();
+    let run = rig.command("env").args(&["-u", "ROCTAPE_INTERNAL_LIBRARY"]).arg(rig.sample("launches"));
+    assert_eq!(run.args(&["steps", "1"]).loading(Loading::Record).trace().rows("kernels").len(), 4);
+}

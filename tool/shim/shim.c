@@ -5,6 +5,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,8 +14,15 @@ static void *library;
 
 // Another library's constructor can call us before our own has run.
 static void *find(const char *name) {
+    static int has_failed;
     const char *path = getenv("ROCTAPE_INTERNAL_LIBRARY");
-    if (!library && path) library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+    if (!library && !has_failed) {
+        // If a launcher has dropped the variable, the loader looks in our own folder.
+        library = dlopen(path ? path : "libroctape.so", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+        has_failed = !library;
+        if (has_failed)
+            dprintf(STDERR_FILENO, "roctape: %s. The program runs unrecorded\n", dlerror());
+    }
     return library ? dlsym(library, name) : dlsym(RTLD_NEXT, name);
 }
 

@@ -92,7 +92,13 @@ enum SdkExit {
 fn prepare_the_sdks_exit() -> SdkExit {
     // The process is ending, so no later call is the program's own.
     thread::set_unloading(true);
-    if INHERITS_GPU.load(Ordering::Relaxed) || !(control::is_over() || in_flight::wait_at_exit()) {
+    if INHERITS_GPU.load(Ordering::Relaxed) {
+        return SdkExit::WouldHang;
+    }
+    if !control::is_over() && !in_flight::wait_at_exit() {
+        let message = "the program exits with GPU work that has not ended, which the SDK would wait for without limit. \
+                       It ends now, and exit handlers older than the SDK's do not run";
+        recorder::registry().warn("exit", message.into());
         return SdkExit::WouldHang;
     }
     if recorder::registry().uses_gpu {

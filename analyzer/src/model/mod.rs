@@ -7,6 +7,7 @@
 mod clock;
 mod files;
 mod health;
+mod job;
 mod ordered;
 mod process;
 mod scan;

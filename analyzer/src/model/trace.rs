@@ -1,19 +1,18 @@
 //! All the processes of one or more recordings.
 
-use roctape_collector::format::Row;
-use roctape_collector::format::tables::Pause;
 use std::path::Path;
 
-use roctape_collector::format::{Table, tables};
+use roctape_collector::format::{Row, Table, tables};
 
 use super::files::Found;
-use super::{Process, Result, Scan, Window, clock};
+use super::{Process, Result, Scan, Window, clock, job};
 
 #[derive(Debug)]
 pub struct Trace {
     processes: Vec<Process>,
     span_ns: u64,
-    skipped: Vec<String>,
+    /// What is wrong with the set of files, not with any one.
+    problems: Vec<String>,
 }
 
 impl Trace {
@@ -30,8 +29,13 @@ impl Trace {
             process.index = index;
         }
         let span_ns = clock::align(&mut processes);
-        let skipped = found.skipped.iter().map(|error| format!("left out a file: {error}")).collect();
-        Ok(Self { processes, span_ns, skipped })
+        let mut problems: Vec<_> =
+            found.skipped.iter().map(|error| format!("left out a file: {error}")).collect();
+        // Whoever names files has chosen them.
+        if paths.iter().all(|path| path.as_ref().is_dir()) {
+            problems.extend(job::problems(&processes));
+        }
+        Ok(Self { processes, span_ns, problems })
     }
 
     /// By rank, then host, then pid.
@@ -77,10 +81,11 @@ impl Trace {
 
     /// The warnings about what is missing or doubtful.
     pub(crate) fn problems(&self) -> Vec<String> {
-        let mut warnings = self.skipped.clone();
+        let mut warnings = self.problems.clone();
         warnings.extend(self.say_of_processes(Process::problems));
         if self.event_count() == 0 {
-            let was_paused = self.processes().iter().any(|process| process.row_count(Pause::TABLE) > 0);
+            let was_paused =
+                self.processes().iter().any(|process| process.row_count(tables::Pause::TABLE) > 0);
             let cause = match was_paused {
                 true => "recording was paused whenever the program used the GPU",
                 false => "the program did not use the GPU while it was recorded",

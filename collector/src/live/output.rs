@@ -51,12 +51,30 @@ impl<'a> Output<'a> {
     }
 
     pub fn file(&mut self) -> io::Result<&File> {
+        if self.is_open() {
+            self.restore_if_deleted()?;
+        }
         if !self.is_open() {
             let file = out_of_the_way(self.open()?);
             let identity = identity(&file)?;
             self.file = Some((ManuallyDrop::new(file), identity));
         }
         Ok(&self.file.as_ref().expect("just opened").0)
+    }
+
+    /// A training script may clear its output folder, with our file in it. What is open can still be copied.
+    fn restore_if_deleted(&mut self) -> io::Result<()> {
+        let Some((file, _)) =
+            self.file.as_ref().filter(|(file, _)| file.metadata().is_ok_and(|file| file.nlink() == 0))
+        else {
+            return Ok(());
+        };
+        let path = self.path();
+        std::fs::create_dir_all(path.parent().unwrap_or(Path::new("/")))?;
+        std::fs::copy(format!("/proc/self/fd/{}", file.as_raw_fd()), &path)?;
+        tracing::warn!("{} was deleted while it was being recorded, and has been put back", path.display());
+        drop(self.file.take().map(|(file, _)| ManuallyDrop::into_inner(file)));
+        Ok(())
     }
 
     fn is_open(&self) -> bool {

@@ -4,6 +4,7 @@
 //   PATH. late        opens PATH, libroctape.so, only once HIP is running. daemon      closes every
 //   descriptor after the first call, then opens PATH under all low numbers.
 //               Two hipGetDeviceCount calls, and PATH stays empty.
+//   tidy        runs the command PATH between two hipGetDeviceCount calls.
 //   stuck       exits while a fill runs that the stand-in's hung-kernel fault never ends.
 //   noisy       400,000 ranges whose names do not compress.
 #define _GNU_SOURCE
@@ -43,6 +44,10 @@ int main(int argc, char **argv) {
         for (int descriptor = 3; descriptor < 300; descriptor++) close(descriptor);
         for (int descriptor = 3; descriptor < 300; descriptor++)
             open(path, O_WRONLY | O_CREAT, 0600);
+        count_devices(hip, 1);
+    } else if (!strcmp(mode, "tidy")) {
+        call("roctape_v1_flush");
+        if (system(path)) return 1;
         count_devices(hip, 1);
     } else if (!strcmp(mode, "stuck")) {
         void *memory;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -195,6 +195,34 @@ impl<'t> Scene<'t> {
         })
     }
 
+    /// The runtime reports an end a little after a synchronisation returns, and a death can come
+    /// between. Such work must not send the reader looking for a fault on the GPU.
+    fn note_synchronised_work(&mut self, calls: &[Call]) {
+        const LATEST: usize = 64;
+        let process = self.process;
+        let is_work = |item: &&mut Item| matches!(item.section, Section::Kernel | Section::Copy);
+        let devices: BTreeSet<_> =
+            self.items.iter_mut().filter(is_work).map(|item| item.device.clone()).collect();
+        let is_named = |call: &Call, name| {
+            call.result == Some(0) && process.operation_name(call.operation).starts_with(name)
+        };
+        let waits = calls.iter().rev().filter(|call| {
+            // A call does not say which device it waited for.
+            is_named(call, "hipStreamSynchronize")
+                || (devices.len() == 1 && is_named(call, "hipDeviceSynchronize"))
+        });
+        for wait in waits.take(if devices.is_empty() { 0 } else { LATEST }) {
+            let (began_ns, stream) =
+                (process.trace_ns(wait.start_ns), wait.stream.map(|handle| process.stream_label(handle)));
+            for item in self.items.iter_mut().filter(is_work) {
+                let is_on_stream = stream.is_none() || stream.as_deref() == item.stream.as_deref();
+                if item.start_ns < Some(began_ns) && is_on_stream && item.thread == wait.thread {
+                    item.state = Some("synchronised");
+                }
+            }
+        }
+    }
+
     fn add_finished_calls(&mut self, trace: &Trace) -> Result<()> {
         let process = self.process;
         let segments = trace.latest_segments(process, Call::TABLE);
@@ -212,6 +240,7 @@ impl<'t> Scene<'t> {
                 continue;
             };
             calls.sort_by_key(|call| (call.end_ns(), Reverse(call.depth)));
+            self.note_synchronised_work(&calls);
             let item = |section, call| Item::of_call(process, section, call, &texts);
             let mut by_thread = BTreeMap::new();
             calls.iter().for_each(|call| _ = by_thread.insert(call.thread, call));

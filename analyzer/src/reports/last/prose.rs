@@ -165,7 +165,12 @@ fn gpu_work(scene: &Scene, section: Section) -> Vec<Vec<String>> {
             item.bytes.map(bytes),
             item.device.clone(),
             item.stream.as_ref().map(|stream| format!("stream {stream}")),
-            item.duration_ns.map(|ns| format!("pending for {}", duration(ns))),
+            match item.state {
+                Some(_) => {
+                    Some("did finish, as a later synchronisation shows, but was not reported in time".into())
+                }
+                None => item.duration_ns.map(|ns| format!("pending for {}", duration(ns))),
+            },
         ];
         let by = item.call.as_ref().map(|call| format!(" by {call}")).unwrap_or_default();
         let launch = format!("launched at {}{by}{}", duration(item.start_ns.unwrap_or(0)), origin(item));
