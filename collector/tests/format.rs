@@ -168,3 +168,25 @@ fn rows_that_compress_past_the_limits_are_padded_and_come_back() {
         assert_eq!(texts.get(texts.ids().next_back()), Some(&*long));
     }
 }
+
+#[test]
+fn a_file_that_is_indexed_in_stretches_gives_each_segment_once() {
+    let (small, ends) = three_segments();
+    let segment = &small[ends[0]..ends[1]];
+    let count = (17 << 20) / segment.len();
+    let mut bytes = [&small[..16], &segment.repeat(count)].concat();
+    let offsets =
+        |trace: &TraceFile| Vec::from_iter(trace.all_segments().iter().map(|at| at.offset as usize));
+    let mut expected = Vec::from_iter((0..count).map(|index| 16 + index * segment.len()));
+    assert!(offsets(&open(&bytes).unwrap()) == expected);
+
+    // Damage across the middle, where two stretches meet.
+    let lost: Vec<_> = expected.drain(count / 2 - 2..count / 2 + 2).collect();
+    lost.iter().for_each(|&offset| bytes[offset] = 0);
+    let trace = open(&bytes).unwrap();
+    assert!(offsets(&trace) == expected);
+    assert_eq!(
+        trace.damage(),
+        [Damage::Unreadable { offset: lost[0] as u64, len_bytes: 4 * segment.len() as u64 }]
+    );
+}

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use super::frame::{
     FILE_HEADER_BYTES, FILE_MAGIC, SEGMENT_HEADER_BYTES, SEGMENT_MAGIC, SegmentHeader, VERSION,
@@ -48,6 +49,17 @@ pub enum Damage {
     },
 }
 
+const MIN_STRETCH_BYTES: u64 = 8 << 20;
+const MAX_STRETCHES: usize = 8;
+
+/// What lies between two offsets of a file.
+struct Stretch {
+    start: u64,
+    end: u64,
+    segments: Vec<SegmentRef>,
+    damage: Vec<Damage>,
+}
+
 /// One process's trace, as far as it was written when it was opened.
 #[derive(Debug)]
 pub struct TraceFile {
@@ -89,30 +101,62 @@ impl TraceFile {
         Ok(trace)
     }
 
+    /// A large file is walked in stretches, side by side. A stretch that does not begin where the one
+    /// before it ended, as after damage, is walked again from there, so the result is that of one walk.
     fn index(&mut self) -> io::Result<()> {
-        let mut offset = FILE_HEADER_BYTES as u64;
-        while offset < self.len_bytes {
-            if self.len_bytes - offset < SEGMENT_HEADER_BYTES as u64 {
-                self.damage.push(Damage::CutTail { offset });
-                break;
+        let stretches = match self.len_bytes / MIN_STRETCH_BYTES {
+            0 | 1 => 1,
+            most => {
+                most.min(thread::available_parallelism().map_or(1, usize::from).min(MAX_STRETCHES) as u64)
             }
-            let mut bytes = [0; SEGMENT_HEADER_BYTES];
-            self.file.read_exact_at(&mut bytes, offset)?;
-            let Some(header) = SegmentHeader::parse(&bytes) else {
-                let next = self.find_header(offset + 1)?;
-                self.damage.push(Damage::Unreadable { offset, len_bytes: next - offset });
-                offset = next;
-                continue;
+        };
+        let edge = |stretch: u64| {
+            if stretch == stretches { self.len_bytes } else { self.len_bytes / stretches * stretch }
+        };
+        let whole = thread::scope(|scope| {
+            let guess = |stretch| {
+                let (this, from, until) = (&*self, edge(stretch), edge(stretch + 1));
+                thread::Builder::new()
+                    .spawn_scoped(scope, move || this.walk(this.find_header(from)?, until))
+                    .ok()
             };
-            let end = offset + SEGMENT_HEADER_BYTES as u64 + u64::from(header.payload_bytes);
-            if end > self.len_bytes {
-                self.damage.push(Damage::CutTail { offset });
-                break;
+            let guesses: Vec<_> = (1..stretches).map(guess).collect();
+            let mut whole = self.walk(FILE_HEADER_BYTES as u64, edge(1))?;
+            for (stretch, guess) in (1..).zip(guesses) {
+                let fitting =
+                    guess.and_then(|guess| guess.join().ok()?.ok()).filter(|next| next.start == whole.end);
+                let next = fitting.map_or_else(|| self.walk(whole.end, edge(stretch + 1)), Ok)?;
+                whole.segments.extend(next.segments);
+                whole.damage.extend(next.damage);
+                whole.end = next.end;
             }
-            self.segments.push(SegmentRef { offset, header });
-            offset = end;
-        }
+            io::Result::Ok(whole)
+        })?;
+        (self.segments, self.damage) = (whole.segments, whole.damage);
         Ok(())
+    }
+
+    /// The segments that start from `start` on and before `until`.
+    fn walk(&self, start: u64, until: u64) -> io::Result<Stretch> {
+        let mut stretch = Stretch { start, end: start, segments: Vec::new(), damage: Vec::new() };
+        while stretch.end < until {
+            let offset = stretch.end;
+            let mut end = offset + SEGMENT_HEADER_BYTES as u64;
+            if end <= self.len_bytes {
+                let mut bytes = [0; SEGMENT_HEADER_BYTES];
+                self.file.read_exact_at(&mut bytes, offset)?;
+                let Some(header) = SegmentHeader::parse(&bytes) else {
+                    stretch.end = self.find_header(offset + 1)?;
+                    stretch.damage.push(Damage::Unreadable { offset, len_bytes: stretch.end - offset });
+                    continue;
+                };
+                end += u64::from(header.payload_bytes);
+                stretch.segments.extend((end <= self.len_bytes).then_some(SegmentRef { offset, header }));
+            }
+            stretch.damage.extend((end > self.len_bytes).then_some(Damage::CutTail { offset }));
+            stretch.end = end.min(self.len_bytes);
+        }
+        Ok(stretch)
     }
 
     /// The offset of the first intact segment header from `offset` on, or the file's length.

@@ -6,7 +6,7 @@ use flatbuffers::FlatBufferBuilder;
 
 use super::frame::{MAX_PAYLOAD_BYTES, SegmentHeader, file_header};
 use super::generated::{self, Coding, SegmentArgs};
-use super::schema::{Cell, Meaning, Row, Shape, Storage, Table};
+use super::schema::{Cell, MAX_COLUMNS, Meaning, Row, Shape, Storage, Table};
 use super::tables;
 use super::texts::{TextPacker, Texts};
 use super::{column, density};
@@ -14,55 +14,81 @@ use super::{column, density};
 /// Rows per segment: enough to compress well, few enough to stay in a core's cache.
 const SEGMENT_ROWS: usize = 1 << 14;
 
-/// The rows of one table that are not in a segment yet.
+/// The rows of one table that are not in a segment yet. Most columns of most segments never change,
+/// so a row costs one comparison with the first row, and a store for each column that varies.
 #[derive(Debug)]
 struct Pending {
     table: &'static Table,
     rows: usize,
-    columns: Vec<PendingColumn>,
-}
-
-/// Most columns of most segments never change, so `words` stays empty while all equal `first`.
-#[derive(Clone, Debug, Default)]
-struct PendingColumn {
-    first: u64,
-    words: Vec<u64>,
-}
-
-impl PendingColumn {
-    #[inline]
-    fn push(&mut self, row: usize, word: u64) {
-        if !self.words.is_empty() {
-            self.words.push(word);
-        } else if word != self.first {
-            self.begin_or_vary(row, word);
-        }
-    }
-
-    #[cold]
-    fn begin_or_vary(&mut self, row: usize, word: u64) {
-        if row == 0 {
-            self.first = word;
-        } else {
-            self.words.resize(row, self.first);
-            self.words.push(word);
-        }
-    }
-
-    fn iter(&self, rows: usize) -> impl Iterator<Item = u64> {
-        (0..rows).map(|row| self.words.get(row).copied().unwrap_or(self.first))
-    }
+    first: [u64; MAX_COLUMNS],
+    /// All ones for a column that has equalled `first` so far, else zero.
+    is_constant: [u64; MAX_COLUMNS],
+    /// The other columns, by position.
+    varying: Vec<(usize, Vec<u64>)>,
+    spare: Vec<Vec<u64>>,
 }
 
 impl Pending {
+    #[inline(always)]
+    fn push(&mut self, words: &[u64]) {
+        let expected = self.first.iter().zip(&self.is_constant);
+        let changes =
+            words.iter().zip(expected).fold(0, |all, (word, (first, mask))| all | (word ^ first) & mask);
+        if changes != 0 {
+            self.begin_or_vary(words);
+        }
+        for (position, column) in &mut self.varying {
+            column.push(words[*position]);
+        }
+        self.rows += 1;
+    }
+
+    #[cold]
+    fn begin_or_vary(&mut self, words: &[u64]) {
+        if self.rows == 0 {
+            return self.first[..words.len()].copy_from_slice(words);
+        }
+        for (position, &word) in words.iter().enumerate() {
+            if (word ^ self.first[position]) & self.is_constant[position] != 0 {
+                let mut column = self.spare.pop().unwrap_or_default();
+                column.resize(self.rows, self.first[position]);
+                self.varying.push((position, column));
+                self.is_constant[position] = 0;
+            }
+        }
+    }
+
+    /// A column's words; none if it is constant.
+    fn words(&self, position: usize) -> &[u64] {
+        self.varying.iter().find(|(at, _)| *at == position).map_or(&[], |(_, words)| words)
+    }
+
+    fn column(&self, position: usize) -> impl Iterator<Item = u64> {
+        let (words, first) = (self.words(position), self.first[position]);
+        (0..self.rows).map(move |row| words.get(row).copied().unwrap_or(first))
+    }
+
+    /// Takes a column's words for good, and keeps their memory for the next segment.
+    fn consume<T>(&mut self, position: usize, use_words: impl FnOnce(&mut [u64]) -> T) -> T {
+        let Some(index) = self.varying.iter().position(|(at, _)| *at == position) else {
+            return use_words(&mut []);
+        };
+        let (_, mut words) = self.varying.swap_remove(index);
+        let result = use_words(&mut words);
+        words.clear();
+        self.spare.push(words);
+        self.is_constant[position] = u64::MAX;
+        result
+    }
+
     fn time_range(&self) -> (u64, u64) {
-        let starts = || self.columns[0].iter(self.rows);
+        let starts = || self.column(0);
         let end =
             |(start, duration): (u64, u64)| start.saturating_add(i64::from_word(duration).max(0) as u64);
         let max_ns = match self.table.shape {
             Shape::Definition => return (0, 0),
             Shape::Instant => starts().max(),
-            Shape::Span => starts().zip(self.columns[1].iter(self.rows)).map(end).max(),
+            Shape::Span => starts().zip(self.column(1)).map(end).max(),
         };
         (starts().min().unwrap_or(0), max_ns.unwrap_or(0))
     }
@@ -86,7 +112,10 @@ impl SegmentEncoder {
         let pending = |&table: &&'static Table| Pending {
             table,
             rows: 0,
-            columns: vec![PendingColumn::default(); table.columns.len()],
+            first: [0; MAX_COLUMNS],
+            is_constant: [u64::MAX; MAX_COLUMNS],
+            varying: Vec::new(),
+            spare: Vec::new(),
         };
         Self {
             bytes: Vec::new(),
@@ -100,23 +129,24 @@ impl SegmentEncoder {
     }
 
     /// The row's texts must stay in `texts` until the next [`Self::flush`].
-    #[inline]
+    #[inline(always)]
     pub fn push<R: Row>(&mut self, row: &R, texts: &Texts) {
         self.push_words(R::TABLE, row.to_words().as_ref(), texts);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push_words(&mut self, table: &Table, words: &[u64], texts: &Texts) {
-        let index = usize::from(table.id) - 1;
-        let Pending { rows, columns, .. } = &mut self.pending[index];
-        for (column, &word) in columns[..words.len()].iter_mut().zip(words) {
-            column.push(*rows, word);
+        let pending = &mut self.pending[usize::from(table.id) - 1];
+        pending.push(words);
+        if pending.rows == SEGMENT_ROWS {
+            self.flush_full(table, texts);
         }
-        *rows += 1;
-        if *rows == SEGMENT_ROWS {
-            // Definitions first, so that a file cut anywhere names all that it holds.
-            self.flush_where(texts, |other| other.shape == Shape::Definition || other.id == table.id);
-        }
+    }
+
+    /// Definitions first, so that a file cut anywhere names all that it holds.
+    #[cold]
+    fn flush_full(&mut self, table: &Table, texts: &Texts) {
+        self.flush_where(texts, |other| other.shape == Shape::Definition || other.id == table.id);
     }
 
     /// Encodes every pending row.
@@ -146,25 +176,30 @@ impl SegmentEncoder {
         self.packer.clear();
         self.data.clear();
         let (mut columns, mut text_in_cells) = (Vec::new(), 0);
-        for (position, (column, declared)) in
-            pending.columns.iter_mut().zip(pending.table.columns).enumerate()
-        {
-            let PendingColumn { mut first, ref mut words } = *column;
-            if declared.storage == Storage::Text {
-                first = self.packer.pack(texts, first);
-                words.iter_mut().for_each(|word| *word = self.packer.pack(texts, *word));
-                text_in_cells += match words.is_empty() {
-                    true => self.packer.sizes.of(first) * pending.rows as u64,
-                    false => self.packer.sizes.of_cells(words),
-                };
-            }
-            if !words.is_empty() {
-                let ascending = matches!(declared.meaning, Meaning::Time | Meaning::Serial);
-                columns.push(column::encode(position, words, ascending, &mut self.planes, &mut self.data));
-                words.clear();
-            } else if first != 0 {
-                columns.push(generated::Column::new(first, 0, position as u16, Coding::Offset, 0));
-            }
+        for (position, declared) in pending.table.columns.iter().enumerate() {
+            let (mut first, rows) = (pending.first[position], pending.rows);
+            pending.consume(position, |words| {
+                if declared.storage == Storage::Text {
+                    first = self.packer.pack(texts, first);
+                    words.iter_mut().for_each(|word| *word = self.packer.pack(texts, *word));
+                    text_in_cells += match words.is_empty() {
+                        true => self.packer.sizes.of(first) * rows as u64,
+                        false => self.packer.sizes.of_cells(words),
+                    };
+                }
+                if !words.is_empty() {
+                    let ascending = matches!(declared.meaning, Meaning::Time | Meaning::Serial);
+                    columns.push(column::encode(
+                        position,
+                        words,
+                        ascending,
+                        &mut self.planes,
+                        &mut self.data,
+                    ));
+                } else if first != 0 {
+                    columns.push(generated::Column::new(first, 0, position as u16, Coding::Offset, 0));
+                }
+            });
         }
 
         self.builder.reset();

@@ -201,14 +201,19 @@ impl<'a> Drain<'a> {
                 position = head;
                 break;
             }
-            if let Err(Early) =
-                self.assembler.apply(index, Record { ring, position, header }, &self.converter)
+            let (record, call_words) = (Record { ring, position, header }, 2 * PREFIX_WORDS as u64);
+            if head - position >= call_words
+                && self.assembler.apply_plain_call(index, record, &self.converter)
+            {
+                position += call_words;
+            } else if let Err(Early) = self.assembler.apply(index, record, &self.converter)
                 && !(may_skip && position < waited_up_to)
             {
                 stop = Stop::AtEarlyRecord;
                 break;
+            } else {
+                position += header.words();
             }
-            position += header.words();
             if self.assembler.batch_bytes() > BATCH_BYTES {
                 stop = Stop::OverBudget;
                 break;

@@ -95,19 +95,31 @@ impl Producer {
     }
 
     /// `outputs` are arguments that the call filled in.
-    #[inline]
+    #[inline(always)]
     pub fn exit(&mut self, call: OpenCall, result: Option<u32>, outputs: Option<&CallArgs>) {
-        // Calls inside it that were left by a jump or an exception end here too.
-        while self.call_depth >= call.0.get() {
-            match result.filter(|_| self.call_depth == call.0.get()) {
-                Some(status) => self.write_call(Kind::Exit, flag::HAS_RESULT, status, outputs),
-                None => self.write(Kind::Exit, 0, 0, &[]),
-            }
-            self.call_depth -= 1;
+        if self.call_depth != call.0.get() && !self.unwind_to(call) {
+            return;
         }
+        self.write_call(
+            Kind::Exit,
+            flag_if(result.is_some(), flag::HAS_RESULT),
+            result.unwrap_or(0),
+            outputs,
+        );
+        self.call_depth -= 1;
         if self.graph_depth > self.call_depth {
             self.graph_depth = 0;
         }
+    }
+
+    /// Ends the calls inside this one, which a jump or an exception has left. Returns whether it is open itself.
+    #[cold]
+    fn unwind_to(&mut self, call: OpenCall) -> bool {
+        while self.call_depth > call.0.get() {
+            self.write(Kind::Exit, 0, 0, &[]);
+            self.call_depth -= 1;
+        }
+        self.call_depth == call.0.get()
     }
 
     /// The argument text of the innermost open call.
@@ -200,7 +212,7 @@ impl Producer {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_call(&mut self, kind: Kind, flags: u8, value: u32, args: Option<&CallArgs>) {
         match args {
             Some(args) => self.write(kind, flags, value, &args.to_words()),

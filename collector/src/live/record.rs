@@ -101,6 +101,18 @@ impl Header {
         Kind::ALL.get(usize::from(self.0 as u8)).copied()
     }
 
+    /// Whether it is of that kind, and has no body.
+    #[inline]
+    pub fn is_bare(self, kind: Kind) -> bool {
+        self.0 as u8 == kind as u8 && self.words() == PREFIX_WORDS as u64
+    }
+
+    /// Of an `Exit`.
+    #[inline]
+    pub fn result(self) -> Option<u64> {
+        self.has(flag::HAS_RESULT).then_some(self.value().into())
+    }
+
     #[inline]
     pub fn has(self, flag: u8) -> bool {
         (self.0 >> 8) as u8 & flag != 0

@@ -81,6 +81,27 @@ struct Thread {
 
 impl Thread {
     #[inline]
+    fn advance(&mut self, converter: &Converter, ticks: u64) -> u64 {
+        self.latest_ns = self.latest_ns.max(converter.ns(ticks));
+        self.latest_ns
+    }
+
+    #[inline(always)]
+    fn new_call(&self, enter: Header, start_ns: u64, next_id: &mut u64) -> Call {
+        Call {
+            start_ns,
+            id: Some(std::mem::replace(next_id, *next_id + 1)),
+            thread: self.id,
+            operation: enter.value().into(),
+            depth: self.calls.len() as u64,
+            range: self.path(),
+            kernels: Some(0),
+            capturing: enter.has(flag::CAPTURING),
+            ..Call::default()
+        }
+    }
+
+    #[inline]
     fn path(&self) -> Option<TextId> {
         self.ranges.last().and_then(|range| range.row.name)
     }
@@ -137,38 +158,47 @@ impl Assembler {
         self.encoder.push(row, &self.texts);
     }
 
+    /// Takes in an entry and its exit at once, if they are next to each other and keep no arguments.
+    /// Most calls are so, and then need no place on the stack. Returns whether it did.
+    #[inline(always)]
+    pub fn apply_plain_call(&mut self, ring: usize, enter: Record, converter: &Converter) -> bool {
+        let exit_at = enter.position + PREFIX_WORDS as u64;
+        let exit = Header(enter.ring.word(exit_at));
+        if !enter.header.is_bare(Kind::Enter) || !exit.is_bare(Kind::Exit) {
+            return false;
+        }
+        let thread = &mut self.threads[ring];
+        let start_ns = thread.advance(converter, enter.ring.word(enter.position + 1));
+        let end_ns = thread.advance(converter, enter.ring.word(exit_at + 1));
+        let row = Call {
+            duration_ns: (end_ns - start_ns) as i64,
+            result: exit.result(),
+            ..thread.new_call(enter.header, start_ns, &mut self.next_call_id)
+        };
+        self.encoder.push(&row, &self.texts);
+        true
+    }
+
     /// Takes in one record. An early one changes nothing, and can be given again.
-    #[inline]
+    #[inline(never)]
     pub fn apply(&mut self, ring: usize, record: Record, converter: &Converter) -> Result<(), Early> {
         let Self { encoder, texts, threads, buffer, pauses, .. } = self;
         let thread = &mut threads[ring];
         let header = record.header;
-        let now_ns = converter.ns(record.ring.word(record.position + 1)).max(thread.latest_ns);
-        thread.latest_ns = now_ns;
+        let now_ns = thread.advance(converter, record.ring.word(record.position + 1));
         let len_bytes = header.value() as usize;
         let recording = header.has(flag::RECORDING);
         let Some(kind) = header.kind() else { return Ok(()) };
         match kind {
             Kind::Enter => {
-                let mut row = Call {
-                    start_ns: now_ns,
-                    id: Some(self.next_call_id),
-                    thread: thread.id,
-                    operation: header.value().into(),
-                    depth: thread.calls.len() as u64,
-                    range: thread.path(),
-                    kernels: Some(0),
-                    capturing: header.has(flag::CAPTURING),
-                    ..Call::default()
-                };
-                self.next_call_id += 1;
+                let mut row = thread.new_call(header, now_ns, &mut self.next_call_id);
                 keep_args(&mut row, record.args());
                 thread.calls.push(OpenCall { row, copies: header.has(flag::COPIES), has_copied: false });
             }
             Kind::Exit => {
                 if let Some(OpenCall { row, .. }) = thread.calls.last_mut() {
                     row.duration_ns = now_ns.wrapping_sub(row.start_ns) as i64;
-                    row.result = header.has(flag::HAS_RESULT).then_some(header.value().into());
+                    row.result = header.result();
                     keep_args(row, record.args());
                     encoder.push(row, texts);
                     thread.calls.pop();
