@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
+use roctape_analyzer::units::{bytes, counted};
 use roctape_collector::surroundings;
 
 use self::settings::Settings;
@@ -23,6 +24,9 @@ pub struct Args {
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
+
+/// Even indexing a trace takes time by its size, and `record` must not end later for a longer run.
+const MAX_SUMMARISED_BYTES: u64 = 16 << 20;
 
 /// As a shell's.
 const CANNOT_RUN: u8 = 126;
@@ -71,7 +75,16 @@ fn summary(ended: &Ended, destination: &Destination) -> String {
                      elsewhere or was deleted. `roctape doctor -- PROGRAM` checks the installation\n".into(),
         };
     }
-    let figures = report::summary(&ended.files).unwrap_or_else(|error| format!("{error:#}\n"));
+    let size: u64 = ended.files.iter().flat_map(|file| file.metadata()).map(|file| file.len()).sum();
+    let figures = if size <= MAX_SUMMARISED_BYTES {
+        report::summary(&ended.files).unwrap_or_else(|error| format!("{error:#}\n"))
+    } else {
+        let verdict = match ended.dropped {
+            0 => "`roctape info` says whether it is whole".into(),
+            count => format!("warning: {} dropped", counted(count, "event was", "events were")),
+        };
+        format!("{} in {}\n  {verdict}\n", bytes(size), counted(ended.files.len() as u64, "file", "files"))
+    };
     format!("roctape: {figures}{still_running}See more with: roctape report {}\n", shell_word(&folder))
 }
 

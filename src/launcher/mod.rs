@@ -34,6 +34,7 @@ pub struct Recording<'a> {
     gives_up_streams: bool,
     files: BTreeSet<PathBuf>,
     problems: Vec<String>,
+    dropped: u64,
     missing_sdk: Option<String>,
 }
 
@@ -41,6 +42,8 @@ pub struct Ended {
     pub status: ExitStatus,
     pub files: Vec<PathBuf>,
     pub problems: Vec<String>,
+    /// By the processes on this host that have ended.
+    pub dropped: u64,
     /// Recording processes that outlive the program.
     pub still_running: usize,
     /// Where no SDK was found, if none was.
@@ -92,6 +95,7 @@ impl<'a> Recording<'a> {
             rescuer,
             gives_up_streams: false,
             files: BTreeSet::new(),
+            dropped: 0,
             problems,
             missing_sdk,
         })
@@ -128,8 +132,9 @@ impl<'a> Recording<'a> {
         if still_running == 0 {
             self.destination.remove_if_unused();
         }
-        let Self { files, problems, missing_sdk, .. } = self;
+        let Self { files, problems, dropped, missing_sdk, .. } = self;
         Ok(Ended {
+            dropped,
             status,
             files: files.into_iter().filter(|file| file.exists()).collect(),
             problems,
@@ -149,6 +154,7 @@ impl<'a> Recording<'a> {
                     .map(|error| format!("cannot finish {}: {error}", rescued.path.display())),
             );
             self.files.insert(rescued.path);
+            self.dropped = self.dropped.saturating_add(rescued.dropped);
         }
         rescuer.running()
     }

@@ -134,3 +134,11 @@ fn placeholders_in_the_output_are_filled_in() {
     let pid = Trace::open(&rig, &folders[0]).process().pid();
     assert_eq!(folders, [rig.path(format!("job77/rank3/{pid}"))]);
 }
+
+#[test]
+fn a_large_trace_is_not_read_for_its_summary() {
+    let rig = Rig::standin("1.0.0");
+    let grow = ["sh", "-c", "truncate -s 17M out/large.roctape"];
+    let printed = rig.roctape(&["record", "-o", "out", "--"]).args(&grow).succeeds().stderr;
+    assert_contains(&printed, "roctape: 17.0 MiB in 1 file\n  `roctape info` says whether it is whole");
+}

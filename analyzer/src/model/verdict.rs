@@ -231,12 +231,8 @@ impl Trace {
         let (mut segments, mut is_all) = (Vec::new(), true);
         for process in self.processes() {
             for table in JUDGED {
-                let mut latest = self.latest_segments(process, table);
-                if latest.len() < process.file.segments(table).count() {
-                    // It cannot vouch for the whole anyway, and `record` must not end later for a longer run.
-                    latest.truncate(1);
-                    is_all = false;
-                }
+                let latest = self.latest_segments(process, table);
+                is_all &= latest.len() == process.file.segments(table).count();
                 segments.extend(latest.into_iter().map(|at| (process, at)));
             }
         }

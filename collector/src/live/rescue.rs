@@ -24,6 +24,8 @@ pub struct Rescued {
     pub path: PathBuf,
     /// An error says why its file could not be finished.
     pub result: io::Result<()>,
+    /// Events that its threads had to drop.
+    pub dropped: u64,
 }
 
 struct Watched {
@@ -79,7 +81,7 @@ impl Rescuer {
         }
         let rescue = |(arena, stem): (io::Result<Arena>, PathBuf)| match arena {
             Ok(arena) => rescue(&arena, &stem),
-            Err(error) => Rescued { path: stem, result: Err(error) },
+            Err(error) => Rescued { path: stem, result: Err(error), dropped: 0 },
         };
         over.into_iter().map(rescue).collect()
     }
@@ -99,7 +101,8 @@ fn is_closed(arena: &Arena) -> bool {
 fn rescue(arena: &Arena, stem: &Path) -> Rescued {
     let mut output = Output::new(arena, stem);
     let result = if is_closed(arena) { Ok(()) } else { finish_file(arena, &mut output) };
-    Rescued { path: output.path(), result }
+    let losses = arena.header().losses.iter().map(|count| count.load(Ordering::Relaxed));
+    Rescued { path: output.path(), result, dropped: losses.fold(0, u64::saturating_add) }
 }
 
 /// Nothing else may be reading the rings or writing the file.
