@@ -79,13 +79,21 @@ fn summary(ended: &Ended, destination: &Destination) -> String {
     let figures = if size <= MAX_SUMMARISED_BYTES {
         report::summary(&ended.files).unwrap_or_else(|error| format!("{error:#}\n"))
     } else {
-        let verdict = match ended.dropped {
-            0 => "`roctape info` says whether it is whole".into(),
-            count => format!("warning: {} dropped", counted(count, "event was", "events were")),
-        };
-        format!("{} in {}\n  {verdict}\n", bytes(size), counted(ended.files.len() as u64, "file", "files"))
+        summary_without_reading(ended, size)
     };
     format!("roctape: {figures}{still_running}See more with: roctape report {}\n", shell_word(&folder))
+}
+
+fn summary_without_reading(ended: &Ended, size: u64) -> String {
+    let mut text = format!("{} in {}\n", bytes(size), counted(ended.files.len() as u64, "file", "files"));
+    if ended.salvaged > 0 {
+        let who = counted(ended.salvaged, "process", "processes");
+        text += &format!("  warning: the trace is unfinished: {who} died or called exec\n");
+    }
+    if ended.dropped > 0 {
+        text += &format!("  warning: {} dropped\n", counted(ended.dropped, "event was", "events were"));
+    }
+    text + "  `roctape info` says whether it is whole\n"
 }
 
 /// Quoted where need be, so that the suggested command can be pasted.

@@ -89,10 +89,11 @@ impl Relay {
                     libc::fcntl(stream, libc::F_SETFD, libc::FD_CLOEXEC);
                 }
             }
+            // First, or a signal to the group before there is a witness would reach the program twice.
+            let witness = Witness::spawn();
             let program = command.spawn()?;
             close_inherited_descriptors();
-            // After the program, so that the witness has seen no signal that the program has not.
-            Ok(Self { program, signals, witness: Witness::spawn(), must_stop: false, inherited_mask })
+            Ok(Self { program, signals, witness, must_stop: false, inherited_mask })
         }
     }
 
@@ -192,7 +193,7 @@ impl Witness {
     fn spawn() -> Option<Self> {
         let (line, mut its_end) = UnixStream::pair().ok()?;
         line.set_read_timeout(Some(Duration::from_secs(1))).ok()?;
-        // SAFETY: the child makes only system calls, and never returns.
+        // SAFETY: we have no other thread yet, and the child never returns.
         unsafe {
             let pid = libc::fork();
             if pid != 0 {
@@ -204,6 +205,7 @@ impl Witness {
             {
                 libc::close(descriptor);
             }
+            close_inherited_descriptors();
             let mut signal = [0];
             while its_end.read_exact(&mut signal).is_ok() {
                 let got = libc::sigtimedwait(

@@ -141,4 +141,8 @@ fn a_large_trace_is_not_read_for_its_summary() {
     let grow = ["sh", "-c", "truncate -s 17M out/large.roctape"];
     let printed = rig.roctape(&["record", "-o", "out", "--"]).args(&grow).succeeds().stderr;
     assert_contains(&printed, "roctape: 17.0 MiB in 1 file\n  `roctape info` says whether it is whole");
+
+    let script = "mkdir -p out2; truncate -s 17M out2/large.roctape; \"$0\" steps 1 1 kill; true";
+    let job = rig.roctape(&["record", "-o", "out2", "--", "sh", "-c", script]).arg(rig.sample("launches"));
+    assert_contains(&job.succeeds().stderr, "in 2 files\n  warning: the trace is unfinished: 1 process died");
 }

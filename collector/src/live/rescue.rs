@@ -26,6 +26,8 @@ pub struct Rescued {
     pub result: io::Result<()>,
     /// Events that its threads had to drop.
     pub dropped: u64,
+    /// It did not end its file itself.
+    pub was_salvaged: bool,
 }
 
 struct Watched {
@@ -81,7 +83,7 @@ impl Rescuer {
         }
         let rescue = |(arena, stem): (io::Result<Arena>, PathBuf)| match arena {
             Ok(arena) => rescue(&arena, &stem),
-            Err(error) => Rescued { path: stem, result: Err(error), dropped: 0 },
+            Err(error) => Rescued { path: stem, result: Err(error), dropped: 0, was_salvaged: false },
         };
         over.into_iter().map(rescue).collect()
     }
@@ -100,9 +102,10 @@ fn is_closed(arena: &Arena) -> bool {
 
 fn rescue(arena: &Arena, stem: &Path) -> Rescued {
     let mut output = Output::new(arena, stem);
-    let result = if is_closed(arena) { Ok(()) } else { finish_file(arena, &mut output) };
+    let was_salvaged = !is_closed(arena);
+    let result = if was_salvaged { finish_file(arena, &mut output) } else { Ok(()) };
     let losses = arena.header().losses.iter().map(|count| count.load(Ordering::Relaxed));
-    Rescued { path: output.path(), result, dropped: losses.fold(0, u64::saturating_add) }
+    Rescued { path: output.path(), result, was_salvaged, dropped: losses.fold(0, u64::saturating_add) }
 }
 
 /// Nothing else may be reading the rings or writing the file.
