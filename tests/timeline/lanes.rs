@@ -126,7 +126,7 @@ fn a_kernel_carries_its_full_name_grid_launch_and_range() {
             Kernel { grid_x, grid_y, grid_z, workgroup_x, workgroup_y, workgroup_z, ..kernel(700, 256) };
         let (thread, call, operation, launch_ns) = (Some(10), Some(1), Some(LAUNCH), Some(BOOT_NS + 200));
         trace.push(Kernel { symbol: 2, range, thread, call, operation, launch_ns, ..sized });
-        trace.push(kernel(1000, 1));
+        trace.push(Kernel { call: None, ..kernel(1000, 1) });
     });
     let [linked, unlinked] = &page.tracks[0][..] else { panic!("two kernels") };
     assert_eq!(linked.name, "vectorized_elementwise_kernel<4, float>");
@@ -188,7 +188,7 @@ fn ranks_come_in_order_and_what_is_missing_is_said() {
     );
     assert_eq!(page.outline["simulated"], true);
     assert!(page.stderr.contains("simulated"), "{}", page.stderr);
-    let [unfinished, untraced] = page.warnings()[..] else { panic!("{:?}", page.warnings()) };
+    let [untraced, unfinished] = page.warnings()[..] else { panic!("{:?}", page.warnings()) };
     assert!(unfinished.contains("rank 1") && unfinished.contains("unfinished"), "{unfinished}");
     assert!(untraced.contains("rank 0") && untraced.contains("kernels were not recorded"), "{untraced}");
 }
