@@ -3,6 +3,7 @@
 //! This crate is a part of the `roctape` command, not an interface of its own.
 #![doc(hidden)]
 
+mod import;
 pub mod model;
 pub mod names;
 pub mod reports;

@@ -11,6 +11,7 @@ fn main() {
             Shape::Definition => "definition",
             Shape::Instant => "instant",
             Shape::Span => "span",
+            Shape::Untimed => "untimed",
         };
         println!("\n## {}\n\nTable {}, {shape}. {}\n", table.name, table.id, table.doc);
         println!("| Position | Column | Cell | Meaning |\n|---|---|---|---|");
@@ -26,6 +27,7 @@ fn cell(column: &Column) -> &'static str {
         Storage::Signed => "signed",
         Storage::Optional => "optional",
         Storage::Flag => "flag",
+        Storage::Real => "real",
         Storage::Text if column.meaning == Meaning::Path => "path",
         Storage::Text => "text",
         Storage::Choice(_) => "choice",

@@ -198,11 +198,11 @@ fn domains(value: &OsStr) -> Result<Vec<Domain>, String> {
     for word in value.to_string_lossy().split([',', ' ']).filter(|word| !word.is_empty()) {
         let name = word.to_ascii_lowercase().replace('_', "-");
         let is_meant =
-            |domain: &&Domain| domain.name() == name || (name == "hsa" && domain.name().starts_with("hsa-"));
+            |domain: &Domain| domain.name() == name || (name == "hsa" && domain.name().starts_with("hsa-"));
         let before = domains.len();
-        domains.extend(Domain::ALL.iter().filter(is_meant));
+        domains.extend(Domain::recordable().filter(is_meant));
         if domains.len() == before {
-            let known: Vec<_> = Domain::ALL.iter().map(|domain| domain.name()).collect();
+            let known: Vec<_> = Domain::recordable().map(Domain::name).collect();
             return Err(format!("{word:?} is not a domain; there are {} and hsa", known.join(", ")));
         }
     }

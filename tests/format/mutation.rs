@@ -54,7 +54,7 @@ pub fn mutate_rows(path: &Path, random: &mut Random) -> Option<Vec<u8>> {
         change(&mut draft, random);
     }
     // Mostly the header tells the truth about its rows' times.
-    if random.below(4) > 0 && tables::by_id(draft.table)?.shape != Shape::Definition {
+    if random.below(4) > 0 && tables::by_id(draft.table)?.shape.has_time() {
         let end =
             |(&start, &duration): (&u64, &u64)| start.saturating_add(i64::from_word(duration).max(0) as u64);
         draft.min_ns = *draft.columns[0].iter().min()?;

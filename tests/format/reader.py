@@ -20,7 +20,7 @@ SEGMENT_HEADER = struct.Struct("<4sIHHIQQII")
 COLUMN = struct.Struct("<QIHBB")
 TABLES_PAGE = Path(__file__).resolve().parents[2] / "docs" / "tables.md"
 
-Cell = int | bool | str | list[str] | None
+Cell = int | float | bool | str | list[str] | None
 
 
 @dataclass
@@ -138,6 +138,8 @@ def cell(column: Column, word: int, texts: list[list[str]]) -> Cell:
             return word
         case "signed":
             return unzigzag(word)
+        case "real":
+            return float(struct.unpack("<d", struct.pack("<Q", word))[0])
         case "optional":
             return word - 1 if word else None
         case "flag":

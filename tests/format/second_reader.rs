@@ -15,6 +15,7 @@ fn cell(column: &Column, word: u64, texts: &TextList) -> Value {
         Storage::Signed => json!(i64::from_word(word)),
         Storage::Optional => json!(Option::<u64>::from_word(word)),
         Storage::Flag => json!(bool::from_word(word)),
+        Storage::Real => json!(f64::from_word(word)),
         Storage::Choice(names) => json!(names.get((word as usize).wrapping_sub(1))),
         Storage::Text if column.meaning == Meaning::Path => json!(texts.path(Cell::from_word(word))),
         Storage::Text => json!(texts.get(Cell::from_word(word))),

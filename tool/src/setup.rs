@@ -125,7 +125,7 @@ impl Tool {
         let (always, while_recording) = (sdk.create_context()?, sdk.create_context()?);
         self.subscribe_to_control(always)?;
         let mut refusals = Vec::new();
-        for &domain in Domain::ALL.iter().filter(|&&domain| options.traces(domain)) {
+        for domain in Domain::recordable().filter(|&domain| options.traces(domain)) {
             // Ranges are followed through pauses.
             let context = if domain == Domain::Markers { always } else { while_recording };
             let (state, reason) = match self.subscribe_to(domain, context) {
@@ -285,6 +285,7 @@ impl Tool {
             Domain::Copies => self.subscribe(context, "MEMORY_COPY", &[], gpu::on_copy),
             Domain::Allocations => self.subscribe(context, "MEMORY_ALLOCATION", &[], gpu::on_allocation),
             Domain::Scratch => self.subscribe(context, "SCRATCH_MEMORY", &[], gpu::on_scratch),
+            Domain::Rccl | Domain::RocDecode | Domain::RocJpeg => Err(Error::NoService(domain.name())),
         }
     }
 

@@ -15,7 +15,10 @@ pub(super) fn align(processes: &mut [Process]) -> u64 {
     let boots: Vec<i128> = processes.iter().map(|process| boot_unix_ns(process, processes)).collect();
     let extents = || {
         processes.iter().zip(&boots).flat_map(|(process, boot)| {
-            let segments = tables::EVENTS.iter().flat_map(|table| process.file.segments(table));
+            let segments = tables::EVENTS
+                .iter()
+                .filter(|table| table.shape.has_time())
+                .flat_map(|table| process.file.segments(table));
             segments.map(move |at| (boot + i128::from(at.header.min_ns), boot + i128::from(at.header.max_ns)))
         })
     };

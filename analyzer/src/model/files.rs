@@ -2,72 +2,105 @@
 
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use roctape_collector::format::{FILE_EXTENSION, ReadError, TraceFile};
 
 use super::{Error, Result};
+use crate::import::Importer;
 
-#[derive(Default)]
-pub(super) struct Found {
-    pub files: Vec<TraceFile>,
-    /// Why some of what a folder holds was left out.
-    pub skipped: Vec<ReadError>,
-    /// By device and inode: a file that is named twice counts once, and linked folders cannot loop.
-    seen: HashSet<(u64, u64)>,
+/// The traces at `paths`, a file for each process, and why some of what a folder holds was left out.
+pub(super) fn open(paths: &[impl AsRef<Path>]) -> Result<(Vec<TraceFile>, Vec<String>)> {
+    let (mut walk, mut importer, mut files) = (Walk::default(), Importer::default(), Vec::new());
+    for path in paths.iter().map(AsRef::as_ref) {
+        let skipped_before = walk.skipped.len();
+        let Some(found) = walk.files(path)? else { continue };
+        if !path.is_dir() {
+            match TraceFile::open(path) {
+                Err(ReadError::NotATrace { .. }) => importer.add_named(path)?,
+                opened => files.push(opened?),
+            }
+            continue;
+        }
+        let (ours, others): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|file| file.extension().is_some_and(|end| end == FILE_EXTENSION));
+        let files_before = files.len();
+        for file in &ours {
+            match TraceFile::open(file) {
+                Ok(opened) => files.push(opened),
+                Err(error @ ReadError::NewerVersion { .. }) => return Err(error.into()),
+                Err(error) => walk.skipped.push(error.into()),
+            }
+        }
+        // What lies beside our own files was most likely exported from them.
+        let gave_any = files.len() > files_before || importer.add_found(&others, &mut walk.skipped);
+        if !gave_any && !walk.met_known {
+            return Err(walk.skipped.drain(skipped_before..).next().unwrap_or(Error::NoFiles(path.into())));
+        }
+    }
+    importer.convert(&mut files, &mut walk.skipped)?;
+    if files.is_empty() {
+        let first = paths.first().map_or_else(PathBuf::new, |path| path.as_ref().into());
+        return Err(walk.skipped.into_iter().next().unwrap_or(Error::NoFiles(first)));
+    }
+    Ok((files, walk.skipped.iter().map(|error| format!("left out a file: {error}")).collect()))
 }
 
-impl Found {
-    /// Adds a file, or the trace files in and under a folder. It must yield at least one.
-    pub fn add(&mut self, path: &Path) -> Result<()> {
-        let skipped_before = self.skipped.len();
-        match self.visit(path) {
-            Ok(true) => Ok(()),
-            Ok(false) if self.skipped.len() > skipped_before => {
-                Err(self.skipped.remove(skipped_before).into())
-            }
-            Ok(false) => Err(Error::NoFiles(path.into())),
-            Err(ReadError::Io { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => {
-                Err(Error::Missing(path.into()))
-            }
-            Err(error) => Err(error.into()),
+/// Lists files, each once however it is reached.
+#[derive(Default)]
+pub(crate) struct Walk {
+    /// Why some of what a folder holds could not be listed.
+    pub skipped: Vec<Error>,
+    /// By device and inode, so that linked folders cannot loop.
+    seen: HashSet<(u64, u64)>,
+    /// Whether the last listing met something that had been listed before.
+    met_known: bool,
+}
+
+impl Walk {
+    /// A file itself, or those in and under a folder, in order of name. `None` if it was listed before.
+    pub fn files(&mut self, path: &Path) -> Result<Option<Vec<PathBuf>>> {
+        let mut files = Vec::new();
+        let is_known = |found: fs::Metadata| self.seen.contains(&(found.dev(), found.ino()));
+        if fs::metadata(path).is_ok_and(is_known) {
+            return Ok(None);
+        }
+        self.met_known = false;
+        match self.visit(path, &mut files) {
+            Ok(()) => Ok(Some(files)),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(Error::Missing(path.into())),
+            Err(cause) => Err(ReadError::Io { path: path.into(), cause }.into()),
         }
     }
 
-    /// Returns whether the path gave a file, now or earlier.
-    fn visit(&mut self, path: &Path) -> Result<bool, ReadError> {
-        let io_error = |cause| ReadError::Io { path: path.into(), cause };
-        let metadata = fs::metadata(path).map_err(io_error)?;
+    fn visit(&mut self, path: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
+        let metadata = fs::metadata(path)?;
         if !self.seen.insert((metadata.dev(), metadata.ino())) {
-            return Ok(!self.files.is_empty());
+            self.met_known = true;
+            return Ok(());
         }
         if metadata.is_file() {
-            self.files.push(TraceFile::open(path)?);
-            return Ok(true);
+            files.push(path.into());
+            return Ok(());
         }
         if !metadata.is_dir() {
-            return Err(io_error(io::Error::other(
-                "a trace must be a file or a folder, not a pipe or device",
-            )));
+            return Err(io::Error::other("a trace must be a file or a folder, not a pipe or device"));
         }
-        let entries = fs::read_dir(path).map_err(io_error)?.map(|entry| Ok(entry?.path()));
-        let mut entries = entries.collect::<io::Result<Vec<_>>>().map_err(io_error)?;
+        let entries = fs::read_dir(path)?.map(|entry| Ok(entry?.path()));
+        let mut entries = entries.collect::<io::Result<Vec<_>>>()?;
         entries.sort();
-        let mut found = false;
+        // macOS leaves such companions beside the files that it copies.
+        entries.retain(|entry| {
+            !entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
+        });
         for entry in entries {
-            // macOS leaves such companions beside the files that it copies.
-            let is_companion =
-                entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"));
-            let is_trace = entry.extension().is_some_and(|extension| extension == FILE_EXTENSION);
-            if !is_companion && (is_trace || entry.is_dir()) {
-                match self.visit(&entry) {
-                    Ok(gave_file) => found |= gave_file,
-                    Err(error @ ReadError::NewerVersion { .. }) => return Err(error),
-                    Err(error) => self.skipped.push(error),
-                }
+            let matters = entry.is_dir() || entry.extension().is_some_and(|end| end == FILE_EXTENSION);
+            match self.visit(&entry, files) {
+                Err(cause) if matters => self.skipped.push(ReadError::Io { path: entry, cause }.into()),
+                _ => {}
             }
         }
-        Ok(found)
+        Ok(())
     }
 }

@@ -52,6 +52,7 @@ impl Process {
             // A file that lists no sources at all vouches only for the rows that it has.
             return match self.sources.is_empty() {
                 true if self.row_count(table_of(domain)) > 0 => None,
+                _ if self.is_imported() => Some("the files that were read do not hold them".into()),
                 true => Some("the trace does not list this source".into()),
                 false => Some("this source was not asked for".into()),
             };
@@ -70,7 +71,8 @@ impl Process {
         let mut problems = Vec::new();
         problems.extend(
             match self.outcome {
-                Some(Outcome::Finished) => None,
+                // An importer says in a warning of its own what is missing.
+                Some(Outcome::Finished | Outcome::Partial) => None,
                 Some(Outcome::Salvaged) => Some(
                     "the trace is unfinished: the process died or called exec; its last events were salvaged",
                 ),
@@ -189,6 +191,7 @@ fn explain(cause: Option<LossCause>) -> &'static str {
         Some(LossCause::Overwritten) => {
             "the program wrote over the recorder's memory, so more may be missing"
         }
+        Some(LossCause::Imported) => "the tool that recorded the trace could not keep them",
         None => "the cause is unknown to this version of roctape",
     }
 }

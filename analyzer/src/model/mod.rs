@@ -5,12 +5,13 @@
 //! nanoseconds since the trace's first event, the same for all processes. Windows are in trace time.
 
 mod clock;
-mod files;
+pub(crate) mod files;
 mod health;
 mod job;
 mod ordered;
 mod process;
 mod scan;
+mod sort;
 mod trace;
 mod verdict;
 mod window;
@@ -23,6 +24,7 @@ use roctape_collector::format::ReadError;
 pub use ordered::{Ordered, Timed};
 pub use process::{Device, Operation, Process, Source, Symbol};
 pub use scan::{Batch, Scan};
+pub use sort::Sorter;
 pub use trace::Trace;
 pub use verdict::Doubts;
 pub use window::Window;
@@ -32,11 +34,14 @@ pub use window::Window;
 pub enum Error {
     #[error(transparent)]
     Read(#[from] ReadError),
-    #[error("{} does not exist: a trace is a folder that `roctape record` wrote, or a file in it", .0.display())]
+    #[error("{} does not exist: a trace is a folder or file that `roctape record` or another profiler wrote", .0.display())]
     Missing(PathBuf),
-    #[error("{} holds no .roctape file; a program that never uses the GPU leaves none", .0.display())]
+    #[error("{} holds no .roctape file and no other trace that roctape reads; a program that never uses the GPU leaves none", .0.display())]
     NoFiles(PathBuf),
-    #[error("cannot sort in the temporary folder ({0}): set TMPDIR to a folder with room")]
+    /// Another tool's file that cannot be converted.
+    #[error("{}: {cause}", path.display())]
+    Refused { path: PathBuf, cause: String },
+    #[error("cannot write in the temporary folder ({0}): set TMPDIR to a folder with room")]
     Spill(io::Error),
 }
 

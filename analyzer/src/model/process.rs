@@ -238,6 +238,11 @@ impl Process {
         self.property(key::SIMULATED) == Some("true")
     }
 
+    /// Whether another tool recorded it.
+    pub fn is_imported(&self) -> bool {
+        self.property(key::IMPORTED_FROM).is_some()
+    }
+
     /// Names the process to a reader: `train (pid 412, rank 3)`.
     pub fn title(&self) -> String {
         let Some(pid) = self.pid() else { return self.file.path().display().to_string() };

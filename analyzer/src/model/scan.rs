@@ -61,6 +61,7 @@ impl<'t> Scan<'t> {
     }
 
     /// Only rows that start in the window: of adjacent windows, exactly one has each row.
+    /// A window does not apply to a table without times.
     pub fn starting_in(self, window: Window) -> Self {
         Self { window, overlapping: false, ..self }
     }
@@ -125,8 +126,9 @@ impl<'t> Scan<'t> {
                 finished.into_iter().flatten().chain(open.into_iter().flatten()).map(move |at| (process, at))
             })
             .filter(|(process, at)| {
-                process.trace_ns(at.header.min_ns) < self.window.until_ns
-                    && process.trace_ns(at.header.max_ns) >= self.window.since_ns
+                !self.table.shape.has_time()
+                    || process.trace_ns(at.header.min_ns) < self.window.until_ns
+                        && process.trace_ns(at.header.max_ns) >= self.window.since_ns
             })
             .collect()
     }
@@ -141,7 +143,8 @@ impl<'t> Scan<'t> {
         columns.resize(self.table.columns.len(), Vec::new());
         columns.iter_mut().for_each(Vec::clear);
         let is_inside = |clock_ns| self.window.contains(process.trace_ns(clock_ns));
-        let straddles = !(is_inside(at.header.min_ns) && is_inside(at.header.max_ns));
+        let straddles =
+            self.table.shape.has_time() && !(is_inside(at.header.min_ns) && is_inside(at.header.max_ns));
         let by_overlap = self.overlapping && self.table.shape == Shape::Span;
         let for_window: &[usize] = match (straddles, by_overlap) {
             (false, _) => &[],
@@ -196,6 +199,11 @@ impl Batch<'_> {
         assert_eq!(self.table.columns[position].storage, T::STORAGE, "the type of {name}");
         assert_eq!(self.columns[position].len(), self.len, "{name} was not asked for");
         self.columns[position].iter().map(|&word| T::from_word(word))
+    }
+
+    /// A column's words by its position; empty if the scan did not ask for it.
+    pub fn words(&self, position: usize) -> &[u64] {
+        &self.columns[position]
     }
 
     /// The rows, in which the columns that the scan did not ask for are 0 or unknown.

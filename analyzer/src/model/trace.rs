@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use roctape_collector::format::{Row, Table, tables};
+use roctape_collector::format::{Row, Table, TraceFile, tables};
 
-use super::files::Found;
-use super::{Process, Result, Scan, Window, clock, job};
+use super::{Process, Result, Scan, Window, clock, files, job};
 
 #[derive(Debug)]
 pub struct Trace {
@@ -16,26 +15,27 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// Opens files, and the `.roctape` files in and under folders. Events stay on disk.
+    /// Opens files, and the traces in and under folders. Other tools' files are converted into
+    /// temporary ones. Events stay on disk.
     pub fn open(paths: &[impl AsRef<Path>]) -> Result<Self> {
-        let mut found = Found::default();
-        for path in paths {
-            found.add(path.as_ref())?;
+        let (files, mut problems) = files::open(paths)?;
+        let trace = Self::of_files(files)?;
+        // Whoever names files has chosen them.
+        if paths.iter().all(|path| path.as_ref().is_dir()) {
+            problems.extend(job::problems(&trace.processes));
         }
-        let mut processes = found.files.into_iter().map(Process::load).collect::<Result<Vec<_>>>()?;
+        Ok(Self { problems, ..trace })
+    }
+
+    pub(crate) fn of_files(files: Vec<TraceFile>) -> Result<Self> {
+        let mut processes = files.into_iter().map(Process::load).collect::<Result<Vec<_>>>()?;
         processes
             .sort_by_cached_key(|process| (process.rank(), process.host().map(String::from), process.pid()));
         for (index, process) in processes.iter_mut().enumerate() {
             process.index = index;
         }
         let span_ns = clock::align(&mut processes);
-        let mut problems: Vec<_> =
-            found.skipped.iter().map(|error| format!("left out a file: {error}")).collect();
-        // Whoever names files has chosen them.
-        if paths.iter().all(|path| path.as_ref().is_dir()) {
-            problems.extend(job::problems(&processes));
-        }
-        Ok(Self { processes, span_ns, problems })
+        Ok(Self { processes, span_ns, problems: Vec::new() })
     }
 
     /// By rank, then host, then pid.
@@ -88,6 +88,9 @@ impl Trace {
                 self.processes().iter().any(|process| process.row_count(tables::Pause::TABLE) > 0);
             let cause = match was_paused {
                 true => "recording was paused whenever the program used the GPU",
+                false if self.processes.iter().all(Process::is_imported) => {
+                    "the files that were read have none"
+                }
                 false => "the program did not use the GPU while it was recorded",
             };
             warnings.push(format!("the trace holds no events: {cause}"));

@@ -25,6 +25,14 @@ pub enum Shape {
     Instant,
     /// Column 0 is the start and column 1 the signed duration.
     Span,
+    /// Something that happened, at a time that its source does not give.
+    Untimed,
+}
+
+impl Shape {
+    pub const fn has_time(self) -> bool {
+        matches!(self, Self::Instant | Self::Span)
+    }
 }
 
 #[derive(Debug)]
@@ -44,6 +52,8 @@ pub enum Storage {
     /// 0 is unknown; otherwise the value plus one.
     Optional,
     Flag,
+    /// The bits of a 64-bit floating-point number.
+    Real,
     /// 0 is none; otherwise a text of the segment, counted from one.
     Text,
     /// 0 is unknown; otherwise one of these names, counted from one.
@@ -98,6 +108,7 @@ cell!(i64, Signed, |value| ((value << 1) ^ (value >> 63)) as u64, |word| (word >
     ^ -((word & 1) as i64));
 cell!(Option<u64>, Optional, |value| value.map_or(0, |known| known.wrapping_add(1)), |word| word
     .checked_sub(1));
+cell!(f64, Real, |value| value.to_bits(), |word| f64::from_bits(word));
 cell!(bool, Flag, |value| value.into(), |word| word != 0);
 cell!(Option<TextId>, Text, |value| value.map_or(0, |id| id.number().into()), |word| TextId::new(
     word as u32
@@ -218,8 +229,8 @@ macro_rules! table {
             $($columns)*
         });
     };
-    ($(#[doc = $doc:literal])+ Definition $row:ident = ($id:literal, $name:literal) { $($columns:tt)* }) => {
-        table!(@declare Definition [$($doc)+] $row $id $name { $($columns)* });
+    ($(#[doc = $doc:literal])+ $shape:ident $row:ident = ($id:literal, $name:literal) { $($columns:tt)* }) => {
+        table!(@declare $shape [$($doc)+] $row $id $name { $($columns)* });
     };
     (@meaning) => { Meaning::Plain };
     (@meaning $meaning:ident) => { Meaning::$meaning };

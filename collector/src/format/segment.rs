@@ -65,6 +65,10 @@ impl Segment {
         &self.header
     }
 
+    pub(super) fn payload(&self) -> &[u8] {
+        &self.payload
+    }
+
     /// Replaces `words` with one column. Every word of a text column is 0 or a text of [`Self::texts`].
     pub fn column(&self, position: usize, words: &mut Vec<u64>) -> Result<(), Malformed> {
         let rows = self.header.rows as usize;

@@ -24,6 +24,9 @@ pub const ALL: &[&Table] = &[
     Loss::TABLE,
     Snapshot::TABLE,
     Ending::TABLE,
+    UntimedKernel::TABLE,
+    Counter::TABLE,
+    PcSample::TABLE,
 ];
 
 /// The table with this id, unless a later version of roctape added it.
@@ -40,6 +43,9 @@ pub const EVENTS: &[&Table] = &[
     Transfer::TABLE,
     Allocation::TABLE,
     Scratch::TABLE,
+    UntimedKernel::TABLE,
+    Counter::TABLE,
+    PcSample::TABLE,
 ];
 
 /// Keys of the `properties` table.
@@ -56,6 +62,8 @@ pub mod key {
     pub const INTERCEPT: &str = "intercept";
     /// `true` in a trace of the stand-in runtime.
     pub const SIMULATED: &str = "simulated";
+    /// The format of another tool's files that the trace was converted from.
+    pub const IMPORTED_FROM: &str = "imported_from";
     /// Followed by a library's file name; the value is its path.
     pub const LIBRARY_PREFIX: &str = "library.";
     /// Followed by the name of a rank or ROCm variable.
@@ -90,7 +98,7 @@ table! {
 }
 
 choice! {
-    /// Something that the recorder can trace.
+    /// A source of events.
     Domain {
         Hip = "hip",
         HipCompiler = "hip-compiler",
@@ -103,6 +111,19 @@ choice! {
         Copies = "copies",
         Allocations = "allocations",
         Scratch = "scratch",
+        Rccl = "rccl",
+        RocDecode = "rocdecode",
+        RocJpeg = "rocjpeg",
+    }
+}
+
+impl Domain {
+    /// Those that the recorder can trace. The others come only from other tools' files.
+    pub fn recordable() -> impl Iterator<Item = Self> {
+        Self::ALL
+            .iter()
+            .copied()
+            .filter(|domain| !matches!(domain, Self::Rccl | Self::RocDecode | Self::RocJpeg))
     }
 }
 
@@ -344,13 +365,13 @@ table! {
         device: Option<u64> as Device,
         /// The hardware queue.
         queue: Option<u64>,
-        /// Work-items along x.
+        /// Work-items along x; all of them if y and z are unknown.
         grid_x: Option<u64>,
         /// Work-items along y.
         grid_y: Option<u64>,
         /// Work-items along z.
         grid_z: Option<u64>,
-        /// A workgroup's work-items along x.
+        /// A workgroup's work-items along x; all of them if y and z are unknown.
         workgroup_x: Option<u64>,
         /// A workgroup's work-items along y.
         workgroup_y: Option<u64>,
@@ -444,6 +465,8 @@ choice! {
         Reentered = "reentered",
         /// The program wrote over a ring. The count is of rings; the events are not known.
         Overwritten = "overwritten",
+        /// The other tool that recorded the trace says that it dropped them.
+        Imported = "imported",
     }
 }
 
@@ -477,6 +500,8 @@ choice! {
         Failed = "failed",
         /// The process called `_exit`, and all that had ended by then was saved.
         Abrupt = "abrupt",
+        /// Converted from another tool's file that is cut off or says that it is incomplete.
+        Partial = "partial",
     }
 }
 
@@ -485,6 +510,72 @@ table! {
     Instant Ending = (19, "endings") {
         /// How recording ended.
         outcome: Option<Outcome>,
+    }
+}
+
+table! {
+    /// A kernel's run whose times were not recorded, as in some tools' counter runs.
+    Untimed UntimedKernel = (20, "untimed_kernels") {
+        /// Its dispatch id.
+        id: Option<u64> as Serial,
+        /// Its code.
+        symbol: u64 as Symbol,
+        /// The GPU.
+        device: Option<u64> as Device,
+        /// Work-items in all.
+        grid: Option<u64>,
+        /// A workgroup's work-items in all.
+        workgroup: Option<u64>,
+    }
+}
+
+table! {
+    /// A hardware counter's value over one kernel's run.
+    Untimed Counter = (21, "counters") {
+        /// The kernel's dispatch id.
+        kernel: Option<u64> as Serial,
+        /// The kernel's code.
+        symbol: u64 as Symbol,
+        /// The GPU.
+        device: Option<u64> as Device,
+        /// When the kernel began.
+        kernel_start_ns: Option<u64> as Time,
+        /// How long the kernel ran.
+        kernel_duration_ns: Option<u64>,
+        /// The counter.
+        name: Option<TextId>,
+        /// Its value, summed over the hardware's instances of it.
+        value: f64,
+    }
+}
+
+table! {
+    /// Where one wave of a kernel was.
+    Instant PcSample = (22, "pc_samples") {
+        /// The kernel's dispatch id.
+        kernel: Option<u64> as Serial,
+        /// The kernel's code.
+        symbol: Option<u64> as Symbol,
+        /// The GPU.
+        device: Option<u64> as Device,
+        /// The code object that holds the instruction.
+        code_object: Option<u64>,
+        /// The instruction's offset in it.
+        offset: Option<u64>,
+        /// The wave's active lanes, a bit for each.
+        exec_mask: u64 as Address,
+        /// The instruction, if the recorder disassembled it.
+        instruction: Option<TextId>,
+        /// Its file and line, if the recorder looked them up.
+        source: Option<TextId>,
+        /// In a stochastic sample, 1 if the wave issued the instruction and 0 if it did not.
+        issued: Option<u64>,
+        /// In a stochastic sample, the kind of instruction.
+        instruction_type: Option<TextId>,
+        /// In a stochastic sample, why the wave did not issue it.
+        stall_reason: Option<TextId>,
+        /// In a stochastic sample, the waves on the compute unit.
+        waves: Option<u64>,
     }
 }
 

@@ -7,6 +7,7 @@ use flatbuffers::FlatBufferBuilder;
 use super::frame::{MAX_PAYLOAD_BYTES, SegmentHeader, file_header};
 use super::generated::{self, Coding, SegmentArgs};
 use super::schema::{Cell, MAX_COLUMNS, Meaning, Row, Shape, Storage, Table};
+use super::segment::Segment;
 use super::tables;
 use super::texts::{TextPacker, Texts};
 use super::{column, density};
@@ -86,7 +87,7 @@ impl Pending {
         let end =
             |(start, duration): (u64, u64)| start.saturating_add(i64::from_word(duration).max(0) as u64);
         let max_ns = match self.table.shape {
-            Shape::Definition => return (0, 0),
+            Shape::Definition | Shape::Untimed => return (0, 0),
             Shape::Instant => starts().max(),
             Shape::Span => starts().zip(self.column(1)).map(end).max(),
         };
@@ -254,8 +255,21 @@ impl<W: Write> TraceWriter<W> {
 
     #[inline]
     pub fn push<R: Row>(&mut self, row: &R) -> io::Result<()> {
-        self.encoder.push(row, &self.texts);
+        self.push_words(R::TABLE, row.to_words().as_ref())
+    }
+
+    /// A row as one word for each of its table's columns.
+    #[inline]
+    pub fn push_words(&mut self, table: &Table, words: &[u64]) -> io::Result<()> {
+        self.encoder.push_words(table, &words[..table.columns.len()], &self.texts);
         if self.encoder.bytes.is_empty() { Ok(()) } else { self.write_segments() }
+    }
+
+    /// Appends a segment of another file as it is.
+    pub fn copy(&mut self, segment: &Segment) -> io::Result<()> {
+        segment.header().append_to(&mut self.encoder.bytes);
+        self.encoder.bytes.extend_from_slice(segment.payload());
+        self.write_segments()
     }
 
     /// Ends the current segment of every table. After this, [`Self::texts`] may be replaced.

@@ -76,7 +76,7 @@ impl Process {
         // Definitions come first in this list.
         for table in tables::ALL {
             let mut rows = read_table(&file, table, file.segments(table));
-            if table.shape != Shape::Definition {
+            if table.shape.has_time() {
                 add_names(&mut rows, table, &tables);
             }
             tables.insert(table.name, rows.into_iter().collect());
@@ -135,7 +135,7 @@ fn read_table<'a>(
             }
         }
     }
-    if table.shape != Shape::Definition {
+    if table.shape.has_time() {
         rows.sort_by_key(|row| row[table.columns[0].name].as_u64());
         return rows;
     }
@@ -149,6 +149,7 @@ fn decode(column: &Column, word: u64, texts: &TextList) -> Value {
         Storage::Signed => i64::from_word(word).into(),
         Storage::Optional => Option::<u64>::from_word(word).into(),
         Storage::Flag => bool::from_word(word).into(),
+        Storage::Real => f64::from_word(word).into(),
         Storage::Text => (word != 0).then(|| texts.path(Cell::from_word(word)).join("/")).into(),
         Storage::Choice(names) => word.checked_sub(1).map(|index| names[index as usize]).into(),
     }

@@ -26,6 +26,7 @@ impl Page {
         let fate = match process.outcome {
             Some(Outcome::Finished) => "exited",
             Some(Outcome::Salvaged) => "died or called exec",
+            Some(Outcome::Partial) => "left a trace that is cut short",
             Some(Outcome::Abrupt) => "called _exit",
             Some(Outcome::Failed) => "outlived its recorder, which had a fault",
             None if scene.is_running => "is still running",

@@ -1,0 +1,4 @@
+//! Other tools' files, read by the real command.
+
+mod corpus;
+mod support;
