@@ -1,8 +1,9 @@
-//! roctape's trace model, and what reads it: reports and the timeline.
+//! roctape's trace model, and what reads it: reports, the timeline and exports.
 //!
 //! This crate is a part of the `roctape` command, not an interface of its own.
 #![doc(hidden)]
 
+pub mod export;
 mod import;
 pub mod model;
 pub mod names;

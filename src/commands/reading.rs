@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, ensure};
 use roctape_analyzer::model::{Trace, Window};
 use roctape_analyzer::units::parse_duration;
+use tempfile::NamedTempFile;
 
 #[derive(clap::Args)]
 pub struct TraceArgs {
-    /// Folders that `roctape record` wrote, or .roctape files; several are merged
+    /// Folders or files that `roctape record` or another profiler wrote; several are merged
     #[arg(value_name = "TRACE", required = true)]
     pub traces: Vec<PathBuf>,
     /// Start at this time after the trace's first event, such as 1.5s or 200ms
@@ -39,21 +40,34 @@ pub fn write_output<T>(
     force: bool,
     write: impl FnOnce(&mut BufWriter<&File>) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
-    let exists = || anyhow!("{} already exists: pass --force to replace it", path.display());
     let cannot_write = || format!("cannot write {}", path.display());
     let fill = |file: &File| {
-        let mut out = BufWriter::new(file);
+        let mut out = BufWriter::with_capacity(64 << 10, file);
         let written = write(&mut out)?;
         out.flush().with_context(cannot_write)?;
         Ok(written)
     };
-    match fs::metadata(path) {
-        Ok(found) if found.is_dir() => return Err(anyhow!("{} is a folder: name a file", path.display())),
-        // A pipe or a device, such as /dev/stdout, is written to and never replaced.
-        Ok(found) if !found.is_file() => return fill(&File::create(path).with_context(cannot_write)?),
-        Ok(_) if !force => return Err(exists()),
-        _ => {}
+    match is_stream(path) {
+        true => fill(&File::create(path).with_context(cannot_write)?),
+        false => write_draft(path, force, |draft| fill(draft.as_file())),
     }
+}
+
+/// A pipe or a device, such as /dev/stdout, is written to and never replaced.
+pub fn is_stream(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| !found.is_dir() && !found.is_file())
+}
+
+/// Has `fill` write an empty file beside `path`, which then takes its place.
+pub fn write_draft<T>(
+    path: &Path,
+    force: bool,
+    fill: impl FnOnce(&NamedTempFile) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let exists = || anyhow!("{} already exists: pass --force to replace it", path.display());
+    let cannot_write = || format!("cannot write {}", path.display());
+    ensure!(!path.is_dir(), "{} is a folder: name a file", path.display());
+    ensure!(force || !path.exists(), exists());
     // Replace what a link points to, not the link.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
@@ -63,7 +77,7 @@ pub fn write_output<T>(
         .tempfile_in(folder)
         .map_err(|error| std::io::Error::from(error.kind()))
         .with_context(cannot_write)?;
-    let written = fill(draft.as_file())?;
+    let written = fill(&draft)?;
     match if force { draft.persist(&target) } else { draft.persist_noclobber(&target) } {
         Ok(_) => Ok(written),
         Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => Err(exists()),

@@ -5,6 +5,7 @@
 //! nanoseconds since the trace's first event, the same for all processes. Windows are in trace time.
 
 mod clock;
+mod events;
 pub(crate) mod files;
 mod health;
 mod job;
