@@ -1,12 +1,12 @@
 //! Prints `docs/tables.md` from the tables' declarations, for `scripts/generate`.
 
-use roctape_collector::format::{Column, Meaning, Shape, Storage, tables};
+use roctape_collector::format::{Column, INDEX, Meaning, Shape, Storage, tables};
 
 fn main() {
     println!("# Tables\n");
     println!("<!-- Written by scripts/generate from collector/src/format/tables.rs. -->\n");
     println!("The tables of a trace file. [The format](format.md) explains shapes, cells and keys.");
-    for table in tables::ALL {
+    for table in tables::ALL.iter().chain([&INDEX]) {
         let shape = match table.shape {
             Shape::Definition => "definition",
             Shape::Instant => "instant",

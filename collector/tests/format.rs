@@ -170,17 +170,16 @@ fn rows_that_compress_past_the_limits_are_padded_and_come_back() {
 }
 
 #[test]
-fn a_file_that_is_indexed_in_stretches_gives_each_segment_once() {
+fn a_large_file_without_an_index_gives_each_segment_once() {
     let (small, ends) = three_segments();
     let segment = &small[ends[0]..ends[1]];
     let count = (17 << 20) / segment.len();
     let mut bytes = [&small[..16], &segment.repeat(count)].concat();
     let offsets =
-        |trace: &TraceFile| Vec::from_iter(trace.all_segments().iter().map(|at| at.offset as usize));
+        |trace: &TraceFile| Vec::from_iter(trace.segments(Kernel::TABLE).map(|at| at.offset as usize));
     let mut expected = Vec::from_iter((0..count).map(|index| 16 + index * segment.len()));
     assert!(offsets(&open(&bytes).unwrap()) == expected);
 
-    // Damage across the middle, where two stretches meet.
     let lost: Vec<_> = expected.drain(count / 2 - 2..count / 2 + 2).collect();
     lost.iter().for_each(|&offset| bytes[offset] = 0);
     let trace = open(&bytes).unwrap();

@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use crate::draft::{Draft, FILE_HEADER_BYTES, HEADER_BYTES};
 use crate::{columns, fixture, kernels, printed, roctape};
 
-fn saved(bytes: &[u8]) -> NamedTempFile {
+pub fn saved(bytes: &[u8]) -> NamedTempFile {
     let file = NamedTempFile::with_suffix(".roctape").unwrap();
     fs::write(&file, bytes).unwrap();
     file

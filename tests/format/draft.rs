@@ -1,10 +1,15 @@
 //! Segments laid out by hand from `docs/format.md`, free to say what roctape's writer never would.
 
-use roctape_collector::format::{Segment, SegmentHeader, tables};
+use roctape_collector::format::{INDEX, Segment, SegmentHeader, Table, tables};
 
 pub const FILE_HEADER_BYTES: usize = 16;
 pub const HEADER_BYTES: usize = 40;
 const MAGIC: &[u8] = b"\xf5SEG";
+
+/// A table of `docs/tables.md`.
+pub fn table_of(id: u16) -> Option<&'static Table> {
+    if id == INDEX.id { Some(INDEX) } else { tables::by_id(id) }
+}
 
 #[derive(Clone, Default)]
 pub struct Draft {
@@ -23,7 +28,7 @@ impl Draft {
     /// `None` if the segment is malformed or of an unknown table.
     pub fn of(segment: &Segment) -> Option<Self> {
         let &SegmentHeader { table, open, rows, min_ns, max_ns, .. } = segment.header();
-        let mut columns = vec![Vec::new(); tables::by_id(table)?.columns.len()];
+        let mut columns = vec![Vec::new(); table_of(table)?.columns.len()];
         for (position, words) in columns.iter_mut().enumerate() {
             segment.column(position, words).ok()?;
         }

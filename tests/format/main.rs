@@ -2,6 +2,7 @@
 
 mod damage;
 mod draft;
+mod index;
 mod mutation;
 mod second_reader;
 

@@ -9,9 +9,9 @@ use roctape_analyzer::model::{Trace, Window};
 use roctape_analyzer::reports::{self, Overview, PostMortem};
 use roctape_analyzer::table::{Format, Screen};
 use roctape_analyzer::timeline::Timeline;
-use roctape_collector::format::{Cell, Shape, TraceFile, tables};
+use roctape_collector::format::{Cell, INDEX, TraceFile, tables};
 
-use super::draft::{Draft, HEADER_BYTES};
+use super::draft::{Draft, HEADER_BYTES, table_of};
 
 const EXTREMES: [u64; 9] = [0, 1, 2, 1 << 31, 1 << 32, 1 << 62, 1 << 63, u64::MAX - 1, u64::MAX];
 const NAMES: [&[u8]; 8] = [
@@ -45,7 +45,7 @@ impl Random {
 pub fn mutate_rows(path: &Path, random: &mut Random) -> Option<Vec<u8>> {
     let file = TraceFile::open(path).ok().filter(|file| !file.all_segments().is_empty())?;
     // By table first, or the many segments of definitions would get most of the changes.
-    let table = random.pick(tables::ALL).id;
+    let table = random.pick(&[tables::ALL, &[INDEX]].concat()).id;
     let of_table: Vec<_> =
         file.all_segments().iter().filter(|at| at.header.table == table).copied().collect();
     let at = random.pick(if of_table.is_empty() { file.all_segments() } else { &of_table });
@@ -54,7 +54,7 @@ pub fn mutate_rows(path: &Path, random: &mut Random) -> Option<Vec<u8>> {
         change(&mut draft, random);
     }
     // Mostly the header tells the truth about its rows' times.
-    if random.below(4) > 0 && tables::by_id(draft.table)?.shape.has_time() {
+    if random.below(4) > 0 && table_of(draft.table)?.shape.has_time() {
         let end =
             |(&start, &duration): (&u64, &u64)| start.saturating_add(i64::from_word(duration).max(0) as u64);
         draft.min_ns = *draft.columns[0].iter().min()?;

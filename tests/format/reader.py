@@ -2,7 +2,8 @@
 
 `reader.py FILE` prints each row as a line of JSON. It shares no code with roctape and takes the
 tables from docs/tables.md, so where the two agree, the specification is enough to read a trace.
-It skips segments that fail their CRC, and trusts the payloads that pass.
+It skips segments that fail their CRC, and trusts the payloads that pass. It needs no index, but
+holds any that it meets to the specification.
 """
 
 import json
@@ -11,13 +12,14 @@ import struct
 import sys
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 FILE_MAGIC = b"\x89ROCTAPE"
 SEGMENT_MAGIC = b"\xf5SEG"
 SEGMENT_HEADER = struct.Struct("<4sIHHIQQII")
 COLUMN = struct.Struct("<QIHBB")
+INDEX_TABLE = 65535
 TABLES_PAGE = Path(__file__).resolve().parents[2] / "docs" / "tables.md"
 
 Cell = int | float | bool | str | list[str] | None
@@ -153,8 +155,54 @@ def cell(column: Column, word: int, texts: list[list[str]]) -> Cell:
     raise ValueError(f"docs/format.md has no cell called {column.cell}")
 
 
-def segments(file: bytes) -> Iterator[tuple[int, bool, int, bytes]]:
-    """The table id, open flag, row count and payload of each intact segment."""
+@dataclass
+class Segment:
+    start: int
+    end: int
+    table: int
+    is_open: bool
+    rows: int
+    min_ns: int
+    max_ns: int
+
+
+@dataclass
+class IndexCheck:
+    """Works out each index segment's rows from the segments before it."""
+
+    seen: list[Segment] = field(default_factory=list)
+    # The level, the stretch's start and the segment of each index segment that has no parent yet.
+    roots: list[tuple[int, int, Segment]] = field(default_factory=list)
+
+    def within(self, start: int, end: int) -> list[Segment]:
+        return [one for one in self.seen if start <= one.start < end]
+
+    def summary(self, start: int, child: Segment) -> Iterator[list[int]]:
+        inside = self.within(start, child.start)
+        for nth, key in enumerate(sorted({(one.table, one.is_open) for one in inside})):
+            alike = [one for one in inside if (one.table, one.is_open) == key]
+            first, last = min(one.min_ns for one in alike), max(one.max_ns for one in alike)
+            sizes = [child.end - start, 0 if nth else child.end - child.start]
+            yield [*sizes, *key, sum(one.rows for one in alike), first, last - first]
+
+    def add(self, segment: Segment, words: dict[int, list[int]]) -> None:
+        if segment.table != INDEX_TABLE:
+            self.seen.append(segment)
+            return
+        rows = [[words[at][row] if at in words else 0 for at in range(9)] for row in range(segment.rows)]
+        level, start = rows[0][:2]
+        children = [root for root in self.roots if root[1] >= start]
+        expected = [row for _, begin, child in children for row in self.summary(begin, child)] or [
+            [one.end - one.start, 0, one.table, one.is_open, one.rows, one.min_ns, one.max_ns - one.min_ns]
+            for one in self.within(start, segment.start)
+        ]
+        if rows != [[level, start, *row] for row in expected] or any(c[0] != level - 1 for c in children):
+            raise ValueError(f"the index segment at byte {segment.start} is wrong")
+        self.roots[len(self.roots) - len(children) :] = [(level, start, segment)]
+
+
+def segments(file: bytes) -> Iterator[tuple[Segment, bytes]]:
+    """Each intact segment, with its payload."""
     at = 16
     while at + SEGMENT_HEADER.size <= len(file):
         header = SEGMENT_HEADER.unpack_from(file, at)
@@ -166,7 +214,8 @@ def segments(file: bytes) -> Iterator[tuple[int, bool, int, bytes]]:
             continue
         at += SEGMENT_HEADER.size + size
         if at <= len(file) and zlib.crc32(file[at - size : at]) == crc:
-            yield table, bool(flags & 1), rows, file[at - size : at]
+            start = at - size - SEGMENT_HEADER.size
+            yield Segment(start, at, table, bool(flags & 1), rows, min_ns, max_ns), file[at - size : at]
 
 
 def read(file: bytes) -> Iterator[dict[str, object]]:
@@ -174,17 +223,18 @@ def read(file: bytes) -> Iterator[dict[str, object]]:
         raise ValueError("not a trace file")
     if len(file) >= 16 and u32(file, 8) > 1:
         raise ValueError(f"format version {u32(file, 8)} is newer than 1")
-    tables = documented_tables()
-    for table_id, is_open, rows, data in segments(file):
-        if table := tables.get(table_id):
-            payload = Payload(data)
-            words, texts = words_by_position(payload, rows), paths(payload)
-            for row in range(rows):
+    tables, index = documented_tables(), IndexCheck()
+    for segment, data in segments(file):
+        payload = Payload(data)
+        words, texts = words_by_position(payload, segment.rows), paths(payload)
+        index.add(segment, words)
+        if table := tables.get(segment.table):
+            for row in range(segment.rows):
                 cells = {
                     column.name: cell(column, words[at][row] if at in words else 0, texts)
                     for at, column in enumerate(table.columns)
                 }
-                yield {"table": table.name, "open": is_open, "cells": cells}
+                yield {"table": table.name, "open": segment.is_open, "cells": cells}
 
 
 if __name__ == "__main__":

@@ -4,9 +4,12 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use roctape_collector::format::{Cell, Column, Meaning, Storage, TextList, TraceFile, tables};
+use roctape_collector::format::{Cell, Column, Meaning, Storage, TextList, TraceFile};
 use serde_json::{Value, json};
 
+use crate::damage::saved;
+use crate::draft::table_of;
+use crate::index::indexed;
 use crate::{FIXTURES, fixture};
 
 fn cell(column: &Column, word: u64, texts: &TextList) -> Value {
@@ -27,7 +30,7 @@ fn own_rows(path: &Path) -> Vec<Value> {
     let (mut rows, mut words) = (Vec::new(), Vec::new());
     for segment in file.all_segments().iter().filter_map(|at| file.read(at).ok()) {
         let (header, texts) = (segment.header(), segment.texts().unwrap());
-        let (table, first) = (tables::by_id(header.table).unwrap(), rows.len());
+        let (table, first) = (table_of(header.table).unwrap(), rows.len());
         rows.resize(first + header.rows as usize, json!({"table": table.name, "open": header.open}));
         for (position, column) in table.columns.iter().enumerate() {
             segment.column(position, &mut words).unwrap();
@@ -46,10 +49,9 @@ fn a_reader_written_from_the_specification_finds_the_same_rows() {
     bytes.truncate(bytes.len() - 700);
     bytes[20] ^= 1;
     bytes[5000] ^= 1;
-    let damaged = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&damaged, bytes).unwrap();
+    let (damaged, indexed) = (saved(&bytes), saved(&indexed(1600)));
 
-    for path in FIXTURES.map(fixture).into_iter().chain([damaged.path().into()]) {
+    for path in FIXTURES.map(fixture).into_iter().chain([damaged.path().into(), indexed.path().into()]) {
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format/reader.py");
         let output = Command::new("python3").arg(script).arg(&path).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

@@ -21,7 +21,7 @@ fn soak_forks_under_load(rig: &Rig) {
         let trace = finished.trace();
         trace.info().assert_tally("ending", &[("finished", 1), ("abrupt", forks / 4)]);
         for process in &trace.processes {
-            assert_eq!((process.file.damage(), process.rows("losses").len()), (&[][..], 0));
+            assert_eq!((process.file.damage(), process.rows("losses").len()), (vec![], 0));
             if process.rows("marks").is_empty() {
                 process.rows("ranges").assert_tally("name", &[("load", ranges)]);
                 assert_eq!(process.rows("calls").named("hipMemsetAsync").len(), ranges);

@@ -3,8 +3,6 @@
 //! Processes of one boot of one host share a clock, and keep their exact order. Other clocks are
 //! aligned through the wall clock, and are as well aligned as the hosts were synchronised.
 
-use roctape_collector::format::tables;
-
 use super::process::Process;
 
 /// Two boots of a host are further apart than this, and the wall clock rarely steps as far.
@@ -14,12 +12,9 @@ const SAME_BOOT_NS: i128 = 10_000_000_000;
 pub(super) fn align(processes: &mut [Process]) -> u64 {
     let boots: Vec<i128> = processes.iter().map(|process| boot_unix_ns(process, processes)).collect();
     let extents = || {
-        processes.iter().zip(&boots).flat_map(|(process, boot)| {
-            let segments = tables::EVENTS
-                .iter()
-                .filter(|table| table.shape.has_time())
-                .flat_map(|table| process.file.segments(table));
-            segments.map(move |at| (boot + i128::from(at.header.min_ns), boot + i128::from(at.header.max_ns)))
+        processes.iter().zip(&boots).filter_map(|(process, boot)| {
+            let (first_ns, last_ns) = process.event_times()?;
+            Some((boot + i128::from(first_ns), boot + i128::from(last_ns)))
         })
     };
     let first = extents().map(|(start, _)| start).min().unwrap_or(0);

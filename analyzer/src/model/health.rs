@@ -17,7 +17,13 @@ impl Process {
 
     /// Stretches of the file that cannot be read, of those looked at so far.
     pub fn damaged_segments(&self) -> u64 {
-        (self.file.damage().len() + self.damaged.lock().len()) as u64
+        let stretches: Vec<_> = self.file.damage().iter().map(Damage::place).collect();
+        // A segment that the index lists can lie in a stretch that a walk has met too.
+        let is_apart = |offset: &&u64| {
+            let before = stretches.partition_point(|stretch| stretch.start <= **offset);
+            !stretches[..before].last().is_some_and(|stretch| stretch.contains(offset))
+        };
+        (stretches.len() + self.damaged.lock().keys().filter(is_apart).count()) as u64
     }
 
     /// Whether recording finished, and nothing was dropped or has been found damaged.

@@ -1,7 +1,7 @@
 //! One process of a trace: its file, and the definitions that its events refer to.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
@@ -9,7 +9,9 @@ use parking_lot::Mutex;
 use roctape_collector::format::tables::{
     self, DeviceKind, Domain, LossCause, Outcome, SourceState, Subject, key, stream,
 };
-use roctape_collector::format::{Malformed, ReadError, Row, Segment, SegmentRef, Table, TextList, TraceFile};
+use roctape_collector::format::{
+    Malformed, ReadError, Row, Segment, SegmentHeader, SegmentRef, Table, TextList, TraceFile,
+};
 
 use super::Result;
 use super::verdict::Judge;
@@ -78,8 +80,8 @@ pub struct Process {
     pub(super) boot_unix_ns: Option<i128>,
     /// What its clock read at trace time zero.
     pub(super) origin_ns: i128,
-    /// The offsets of the segments that reading has found damaged so far.
-    pub(super) damaged: Mutex<BTreeSet<u64>>,
+    /// The segments that reading has found damaged so far, by their offsets.
+    pub(super) damaged: Mutex<BTreeMap<u64, SegmentHeader>>,
     pub(super) judge: Judge,
 }
 
@@ -200,7 +202,7 @@ impl Process {
         match self.file.read(at).map(|segment| decode(&segment)) {
             Ok(Ok(decoded)) => Ok(Some(decoded)),
             Ok(Err(_)) | Err(ReadError::Damaged { .. }) => {
-                self.damaged.lock().insert(at.offset);
+                self.damaged.lock().insert(at.offset, at.header);
                 Ok(None)
             }
             Err(error) => Err(error.into()),
@@ -253,8 +255,16 @@ impl Process {
     /// A table's rows by the segment headers, without those of segments known to be damaged.
     pub fn row_count(&self, table: &Table) -> u64 {
         let damaged = self.damaged.lock();
-        let intact = self.file.segments(table).filter(|at| !damaged.contains(&at.offset));
-        intact.map(|at| u64::from(at.header.rows)).sum()
+        let lost = damaged.values().filter(|header| header.table == table.id && !header.open);
+        let all = self.file.extent(table).map_or(0, |extent| extent.rows);
+        lost.fold(all, |rows, header| rows.saturating_sub(header.rows.into()))
+    }
+
+    /// What its clock read at the start of its first event and at the end of its last.
+    pub fn event_times(&self) -> Option<(u64, u64)> {
+        let timed = tables::EVENTS.iter().filter(|table| table.shape.has_time());
+        let times = timed.filter_map(|table| self.file.extent(table)).map(|all| (all.min_ns, all.max_ns));
+        times.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     }
 
     pub fn event_count(&self) -> u64 {

@@ -121,7 +121,7 @@ impl<'t> Scan<'t> {
         processes
             .filter(|process| self.process.is_none_or(|index| index == process.index))
             .flat_map(|process| {
-                let finished = (!self.unfinished).then(|| process.file.segments(self.table));
+                let finished = (!self.unfinished).then(|| self.finished_segments(process));
                 let open = self.unfinished.then(|| process.open_segments(self.table));
                 finished.into_iter().flatten().chain(open.into_iter().flatten()).map(move |at| (process, at))
             })
@@ -131,6 +131,18 @@ impl<'t> Scan<'t> {
                         && process.trace_ns(at.header.max_ns) >= self.window.since_ns
             })
             .collect()
+    }
+
+    /// At least those that reach into the window.
+    fn finished_segments(&self, process: &'t Process) -> impl Iterator<Item = &'t SegmentRef> + use<'t> {
+        let Window { since_ns, until_ns } =
+            if self.table.shape.has_time() { self.window } else { Window::ALL };
+        // Times outside the range of trace time count as its ends.
+        let clock_ns = |trace_ns| match trace_ns {
+            0 | u64::MAX => trace_ns,
+            _ => (process.origin_ns + i128::from(trace_ns)).clamp(0, u64::MAX.into()) as u64,
+        };
+        process.file.segments_during(self.table, clock_ns(since_ns), clock_ns(until_ns))
     }
 
     /// Decodes a segment into `columns`; `None` if it is damaged.

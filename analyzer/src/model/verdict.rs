@@ -9,7 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use roctape_collector::format::tables::{Call, Domain, Kernel, Pause, Transfer};
-use roctape_collector::format::{Cell, Malformed, Row, Segment, SegmentRef, Span, Table};
+use roctape_collector::format::{
+    Cell, INDEX, Malformed, Row, Segment, SegmentHeader, SegmentRef, Span, Table,
+};
 
 use super::scan::in_parallel;
 use super::{Process, Trace, Window};
@@ -34,11 +36,11 @@ pub struct Doubts {
     pub early_kernels: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Debug, Default)]
 struct Judged {
     doubts: Doubts,
-    /// Whether sampling left its starts unchecked.
-    is_partial: bool,
+    /// By a segment's offset: whether sampling left its starts unchecked.
+    is_partial: BTreeMap<u64, bool>,
 }
 
 #[derive(Debug, Default)]
@@ -48,12 +50,29 @@ pub(super) struct Judge {
     pauses: Vec<Pause>,
     expects_links: bool,
     is_sampling: AtomicBool,
-    /// By the segment's offset.
-    judged: Mutex<BTreeMap<u64, Judged>>,
+    judged: Mutex<Judged>,
 }
 
 thread_local! {
     static SPARE: RefCell<[Vec<u64>; 2]> = RefCell::default();
+}
+
+impl Judged {
+    /// Counts only what no earlier look at the segment has.
+    fn add(&mut self, offset: u64, doubts: Doubts, is_partial: bool) {
+        let all = &mut self.doubts;
+        let was_partial = self.is_partial.entry(offset).or_insert_with(|| {
+            all.launches_without_kernels += doubts.launches_without_kernels;
+            all.unlinked_kernels += doubts.unlinked_kernels;
+            all.inverted_kernels += doubts.inverted_kernels;
+            all.inverted_copies += doubts.inverted_copies;
+            true
+        });
+        if *was_partial {
+            all.early_kernels += doubts.early_kernels;
+            *was_partial = is_partial;
+        }
+    }
 }
 
 impl Judge {
@@ -72,23 +91,24 @@ impl Judge {
         }
     }
 
-    fn is_due(&self, at: &SegmentRef) -> bool {
-        let is_unfinished = |judged: &Judged| judged.is_partial && !self.is_sampling.load(Ordering::Relaxed);
+    fn concerns(&self, at: &SegmentRef) -> bool {
         let matters = at.header.table != Call::TABLE.id || !self.launches.is_empty();
-        matters
-            && !at.header.open
-            && JUDGED.iter().any(|table| table.id == at.header.table)
-            && self.judged.lock().get(&at.offset).is_none_or(is_unfinished)
+        matters && !at.header.open && JUDGED.iter().any(|table| table.id == at.header.table)
+    }
+
+    fn is_due(&self, at: &SegmentRef) -> bool {
+        let is_unfinished = |&is_partial: &bool| is_partial && !self.is_sampling.load(Ordering::Relaxed);
+        self.concerns(at) && self.judged.lock().is_partial.get(&at.offset).is_none_or(is_unfinished)
     }
 
     /// `decoded` has, by position, the whole columns that the caller has at hand; others are empty.
     pub fn see(&self, at: &SegmentRef, segment: &Segment, decoded: &[Vec<u64>]) -> Result<(), Malformed> {
-        if !self.is_due(at) {
-            return Ok(());
-        }
+        if self.is_due(at) { self.judge(at, segment, decoded) } else { Ok(()) }
+    }
+
+    fn judge(&self, at: &SegmentRef, segment: &Segment, decoded: &[Vec<u64>]) -> Result<(), Malformed> {
         let columns = Columns { segment, decoded };
-        let mut judged = Judged::default();
-        let doubts = &mut judged.doubts;
+        let (mut doubts, mut is_partial) = (Doubts::default(), false);
         if at.header.table == Call::TABLE.id {
             doubts.launches_without_kernels = self.launches_without_kernels(&columns)?;
         } else if at.header.table == Transfer::TABLE.id {
@@ -98,13 +118,13 @@ impl Judge {
             doubts.unlinked_kernels = if self.expects_links { columns.unlinked()? } else { 0 };
             // Fibonacci hashing picks one in 16, whatever the segments' sizes.
             let is_in_sample = at.offset.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60 == 0;
-            judged.is_partial = !is_in_sample && self.is_sampling.load(Ordering::Relaxed);
-            doubts.early_kernels = if judged.is_partial { 0 } else { columns.early()? };
+            is_partial = !is_in_sample && self.is_sampling.load(Ordering::Relaxed);
+            doubts.early_kernels = if is_partial { 0 } else { columns.early()? };
             if doubts.early_kernels > 0 {
                 self.is_sampling.store(false, Ordering::Relaxed);
             }
         }
-        self.judged.lock().insert(at.offset, judged);
+        self.judged.lock().add(at.offset, doubts, is_partial);
         Ok(())
     }
 
@@ -197,15 +217,7 @@ impl Columns<'_> {
 impl Process {
     /// What the segments that have been judged so far show.
     pub fn doubts(&self) -> Doubts {
-        let mut all = Doubts::default();
-        for Judged { doubts, .. } in self.judge.judged.lock().values() {
-            all.launches_without_kernels += doubts.launches_without_kernels;
-            all.unlinked_kernels += doubts.unlinked_kernels;
-            all.inverted_kernels += doubts.inverted_kernels;
-            all.inverted_copies += doubts.inverted_copies;
-            all.early_kernels += doubts.early_kernels;
-        }
-        all
+        self.judge.judged.lock().doubts
     }
 }
 
@@ -221,7 +233,17 @@ impl Trace {
         let mut segments = Vec::new();
         for process in self.processes() {
             process.judge.is_sampling.store(false, Ordering::Relaxed);
-            segments.extend(process.file.all_segments().iter().map(|at| (process, at)));
+            let listed: Vec<_> = process.file.listed_segments().collect();
+            let is_listed = |at: &SegmentRef| listed.binary_search_by_key(&at.offset, |at| at.offset).is_ok();
+            for at in process.file.all_segments().iter().filter(|at| !is_listed(at)) {
+                if at.header.table == INDEX.id {
+                    segments.push((process, at));
+                } else {
+                    // The index hides it from every report, and from every count.
+                    process.damaged.lock().insert(at.offset, SegmentHeader { rows: 0, ..at.header });
+                }
+            }
+            segments.extend(listed.into_iter().map(|at| (process, at)));
         }
         in_parallel(&segments, || (), |(), &(process, at)| see(process, at)).map(drop)
     }
@@ -232,7 +254,7 @@ impl Trace {
         for process in self.processes() {
             for table in JUDGED {
                 let latest = self.latest_segments(process, table);
-                is_all &= latest.len() == process.file.segments(table).count();
+                is_all &= latest.last().copied() == process.file.segments(table).next();
                 segments.extend(latest.into_iter().map(|at| (process, at)));
             }
         }
@@ -260,15 +282,18 @@ fn judge_segments(segments: &[(&Process, &SegmentRef)]) {
     // The second round is for the segments that a sample passed over before it found a fault.
     for _ in 0..2 {
         let is_due = |&&(process, at): &&(&Process, &SegmentRef)| {
-            process.judge.is_due(at) && !process.damaged.lock().contains(&at.offset)
+            process.judge.is_due(at) && !process.damaged.lock().contains_key(&at.offset)
         };
         let judge = |(): &mut (), &&(process, at): &&(&Process, &SegmentRef)| {
             // A segment that only the verdict needs must not stop a report: it counts as unreadable.
-            if see(process, at).is_err() {
-                process.damaged.lock().insert(at.offset);
+            if process.read(at, |segment| process.judge.judge(at, segment, &[])).is_err() {
+                process.damaged.lock().insert(at.offset, at.header);
             }
             Ok(())
         };
         drop(in_parallel(&segments.iter().filter(is_due).collect::<Vec<_>>(), || (), judge));
+        if segments.iter().all(|(process, _)| process.judge.is_sampling.load(Ordering::Relaxed)) {
+            break;
+        }
     }
 }

@@ -135,8 +135,7 @@ impl Info<'_> {
 }
 
 fn span_ns(process: &Process) -> Option<u64> {
-    let headers = || tables::EVENTS.iter().flat_map(|table| process.file.segments(table)).map(|at| at.header);
-    headers().map(|header| header.max_ns).max()?.checked_sub(headers().map(|header| header.min_ns).min()?)
+    process.event_times().map(|(first_ns, last_ns)| last_ns - first_ns)
 }
 
 fn traced(process: &Process) -> Option<String> {

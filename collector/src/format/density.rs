@@ -7,7 +7,7 @@ use super::schema::Row;
 use super::tables::{Device, Label, Operation};
 
 const MAX_SHORT_NAME_BYTES: usize = 1024;
-const ROWS_PER_BYTE: u64 = 4;
+pub(super) const ROWS_PER_BYTE: u64 = 4;
 const TEXT_BYTES_PER_BYTE: u64 = 1024;
 
 /// The smallest payload that may hold these rows and this much text, spelled out.

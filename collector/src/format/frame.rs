@@ -19,7 +19,7 @@ pub(super) const FILE_HEADER_BYTES: usize = 16;
 
 pub(super) const SEGMENT_MAGIC: [u8; 4] = *b"\xf5SEG";
 pub(super) const SEGMENT_HEADER_BYTES: usize = 40;
-const MAX_ROWS: u32 = 1 << 16;
+pub(super) const MAX_ROWS: u32 = 1 << 16;
 pub(super) const MAX_PAYLOAD_BYTES: u32 = 96 << 20;
 const OPEN_FLAG: u16 = 1;
 
@@ -42,11 +42,16 @@ pub struct SegmentHeader {
     /// The latest end.
     pub max_ns: u64,
     pub payload_bytes: u32,
-    pub(super) payload_crc: u32,
 }
 
 impl SegmentHeader {
-    pub(super) fn append_to(&self, out: &mut Vec<u8>) {
+    /// The size of the segment with its header.
+    pub(super) fn len_bytes(&self) -> u64 {
+        SEGMENT_HEADER_BYTES as u64 + u64::from(self.payload_bytes)
+    }
+
+    /// Appends the whole segment.
+    pub(super) fn append_with(&self, payload: &[u8], out: &mut Vec<u8>) {
         let start = out.len();
         out.extend(SEGMENT_MAGIC);
         out.extend(self.payload_bytes.to_le_bytes());
@@ -55,15 +60,13 @@ impl SegmentHeader {
         out.extend(self.rows.to_le_bytes());
         out.extend(self.min_ns.to_le_bytes());
         out.extend(self.max_ns.to_le_bytes());
-        out.extend(self.payload_crc.to_le_bytes());
+        out.extend(crc32fast::hash(payload).to_le_bytes());
         out.extend(crc32fast::hash(&out[start..]).to_le_bytes());
+        out.extend_from_slice(payload);
     }
 
     /// The header, if these bytes are an intact one within the format's limits.
     pub(super) fn parse(bytes: &[u8; SEGMENT_HEADER_BYTES]) -> Option<Self> {
-        fn field<const N: usize>(bytes: &[u8], offset: usize) -> [u8; N] {
-            std::array::from_fn(|index| bytes[offset + index])
-        }
         let header = Self {
             payload_bytes: u32::from_le_bytes(field(bytes, 4)),
             table: u16::from_le_bytes(field(bytes, 8)),
@@ -71,14 +74,26 @@ impl SegmentHeader {
             rows: u32::from_le_bytes(field(bytes, 12)),
             min_ns: u64::from_le_bytes(field(bytes, 16)),
             max_ns: u64::from_le_bytes(field(bytes, 24)),
-            payload_crc: u32::from_le_bytes(field(bytes, 32)),
         };
         let intact = bytes.starts_with(&SEGMENT_MAGIC)
             && crc32fast::hash(&bytes[..36]) == u32::from_le_bytes(field(bytes, 36))
-            && (1..=MAX_ROWS).contains(&header.rows)
-            && header.payload_bytes <= MAX_PAYLOAD_BYTES
-            && u64::from(header.payload_bytes) >= density::min_payload_bytes(header.rows, 0)
-            && header.min_ns <= header.max_ns;
+            && header.keeps_to_limits();
         intact.then_some(header)
     }
+
+    pub(super) fn keeps_to_limits(&self) -> bool {
+        (1..=MAX_ROWS).contains(&self.rows)
+            && self.payload_bytes <= MAX_PAYLOAD_BYTES
+            && u64::from(self.payload_bytes) >= density::min_payload_bytes(self.rows, 0)
+            && self.min_ns <= self.max_ns
+    }
+}
+
+/// The checksum that a header states for its payload.
+pub(super) fn payload_crc(header: &[u8; SEGMENT_HEADER_BYTES]) -> u32 {
+    u32::from_le_bytes(field(header, 32))
+}
+
+fn field<const N: usize>(bytes: &[u8; SEGMENT_HEADER_BYTES], offset: usize) -> [u8; N] {
+    std::array::from_fn(|index| bytes[offset + index])
 }

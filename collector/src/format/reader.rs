@@ -1,16 +1,17 @@
-//! Finds a file's segments by their headers, and reads them one at a time from any thread.
+//! Opens a file, and finds its segments by table and time. That costs in proportion to what is asked
+//! for wherever the file has an index.
 
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::thread;
+use std::sync::OnceLock;
 
-use super::frame::{
-    FILE_HEADER_BYTES, FILE_MAGIC, SEGMENT_HEADER_BYTES, SEGMENT_MAGIC, SegmentHeader, VERSION,
-};
+use super::frame::{FILE_HEADER_BYTES, FILE_MAGIC, VERSION};
+use super::index::{self, Extent, Part};
 use super::schema::{Row, Table};
 use super::segment::{Malformed, Segment};
+use super::source::{Damage, SegmentRef, Source};
 use super::tables::Snapshot;
 
 #[derive(Debug, thiserror::Error)]
@@ -29,46 +30,14 @@ pub enum ReadError {
     Damaged { path: PathBuf, offset: u64, cause: Malformed },
 }
 
-/// Where a segment is, and what it holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SegmentRef {
-    pub offset: u64,
-    pub header: SegmentHeader,
-}
-
-/// Bytes of a file that belong to no whole segment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Damage {
-    /// The file ends inside a segment: it was cut, or is being written.
-    CutTail {
-        offset: u64,
-    },
-    Unreadable {
-        offset: u64,
-        len_bytes: u64,
-    },
-}
-
-const MIN_STRETCH_BYTES: u64 = 8 << 20;
-const MAX_STRETCHES: usize = 8;
-
-/// What lies between two offsets of a file.
-struct Stretch {
-    start: u64,
-    end: u64,
-    segments: Vec<SegmentRef>,
-    damage: Vec<Damage>,
-}
-
 /// One process's trace, as far as it was written when it was opened.
 #[derive(Debug)]
 pub struct TraceFile {
-    file: File,
-    path: PathBuf,
-    len_bytes: u64,
+    source: Source,
     version: u32,
-    segments: Vec<SegmentRef>,
-    damage: Vec<Damage>,
+    parts: Vec<Part>,
+    walked: OnceLock<Vec<SegmentRef>>,
+    last_snapshot: OnceLock<Option<(SegmentRef, Vec<SegmentRef>)>>,
 }
 
 impl TraceFile {
@@ -91,138 +60,93 @@ impl TraceFile {
         if version > VERSION {
             return Err(ReadError::NewerVersion { path: path.into(), found: version });
         }
-        let mut trace =
-            Self { file, path: path.into(), len_bytes, version, segments: Vec::new(), damage: Vec::new() };
+        let source = Source { file, path: path.into(), len_bytes, damage: Default::default() };
         if present < FILE_HEADER_BYTES {
-            trace.damage.push(Damage::CutTail { offset: 0 });
-        } else {
-            trace.index().map_err(io_error)?;
+            source.note(Damage::CutTail { offset: 0 });
         }
-        Ok(trace)
-    }
-
-    /// A large file is walked in stretches, side by side. A stretch that does not begin where the one
-    /// before it ended, as after damage, is walked again from there, so the result is that of one walk.
-    fn index(&mut self) -> io::Result<()> {
-        let stretches = match self.len_bytes / MIN_STRETCH_BYTES {
-            0 | 1 => 1,
-            most => {
-                most.min(thread::available_parallelism().map_or(1, usize::from).min(MAX_STRETCHES) as u64)
-            }
-        };
-        let edge = |stretch: u64| {
-            if stretch == stretches { self.len_bytes } else { self.len_bytes / stretches * stretch }
-        };
-        let whole = thread::scope(|scope| {
-            let guess = |stretch| {
-                let (this, from, until) = (&*self, edge(stretch), edge(stretch + 1));
-                thread::Builder::new()
-                    .spawn_scoped(scope, move || this.walk(this.find_header(from)?, until))
-                    .ok()
-            };
-            let guesses: Vec<_> = (1..stretches).map(guess).collect();
-            let mut whole = self.walk(FILE_HEADER_BYTES as u64, edge(1))?;
-            for (stretch, guess) in (1..).zip(guesses) {
-                let fitting =
-                    guess.and_then(|guess| guess.join().ok()?.ok()).filter(|next| next.start == whole.end);
-                let next = fitting.map_or_else(|| self.walk(whole.end, edge(stretch + 1)), Ok)?;
-                whole.segments.extend(next.segments);
-                whole.damage.extend(next.damage);
-                whole.end = next.end;
-            }
-            io::Result::Ok(whole)
-        })?;
-        (self.segments, self.damage) = (whole.segments, whole.damage);
-        Ok(())
-    }
-
-    /// The segments that start from `start` on and before `until`.
-    fn walk(&self, start: u64, until: u64) -> io::Result<Stretch> {
-        let mut stretch = Stretch { start, end: start, segments: Vec::new(), damage: Vec::new() };
-        while stretch.end < until {
-            let offset = stretch.end;
-            let mut end = offset + SEGMENT_HEADER_BYTES as u64;
-            if end <= self.len_bytes {
-                let mut bytes = [0; SEGMENT_HEADER_BYTES];
-                self.file.read_exact_at(&mut bytes, offset)?;
-                let Some(header) = SegmentHeader::parse(&bytes) else {
-                    stretch.end = self.find_header(offset + 1)?;
-                    stretch.damage.push(Damage::Unreadable { offset, len_bytes: stretch.end - offset });
-                    continue;
-                };
-                end += u64::from(header.payload_bytes);
-                stretch.segments.extend((end <= self.len_bytes).then_some(SegmentRef { offset, header }));
-            }
-            stretch.damage.extend((end > self.len_bytes).then_some(Damage::CutTail { offset }));
-            stretch.end = end.min(self.len_bytes);
-        }
-        Ok(stretch)
-    }
-
-    /// The offset of the first intact segment header from `offset` on, or the file's length.
-    fn find_header(&self, mut offset: u64) -> io::Result<u64> {
-        let mut window = vec![0; 8 << 10];
-        while self.len_bytes - offset >= SEGMENT_HEADER_BYTES as u64 {
-            window.truncate((self.len_bytes - offset).min(window.len() as u64) as usize);
-            self.file.read_exact_at(&mut window, offset)?;
-            let is_header = |&at: &usize| window[at..].first_chunk().and_then(SegmentHeader::parse).is_some();
-            if let Some(at) = memchr::memmem::find_iter(&window, &SEGMENT_MAGIC).find(is_header) {
-                return Ok(offset + at as u64);
-            }
-            offset += (window.len() - SEGMENT_HEADER_BYTES + 1) as u64;
-        }
-        Ok(self.len_bytes)
+        let parts = index::find_parts(&source).map_err(io_error)?;
+        Ok(Self { source, version, parts, walked: OnceLock::new(), last_snapshot: OnceLock::new() })
     }
 
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.source.path
     }
 
     pub fn len_bytes(&self) -> u64 {
-        self.len_bytes
+        self.source.len_bytes
     }
 
     pub fn version(&self) -> u32 {
         self.version
     }
 
-    /// What opening found. Damage inside a payload shows only when that segment is read.
-    pub fn damage(&self) -> &[Damage] {
-        &self.damage
+    pub(super) fn parts(&self) -> &[Part] {
+        &self.parts
     }
 
-    /// Every segment, in file order: those of snapshots and of unknown tables too.
+    /// What has been met so far between segments, in file order: all of it after [`Self::all_segments`].
+    /// Damage to a segment that the index lists, or inside a payload, shows when that segment is read.
+    pub fn damage(&self) -> Vec<Damage> {
+        self.source.damage.lock().values().copied().collect()
+    }
+
+    /// Every segment, in file order: those of snapshots, of the index and of unknown tables too.
+    /// It relies on no index, and so reads every header of the file.
     pub fn all_segments(&self) -> &[SegmentRef] {
-        &self.segments
+        let start = self.len_bytes().min(FILE_HEADER_BYTES as u64);
+        self.walked.get_or_init(|| self.source.walk_or_skip(start..self.len_bytes()))
+    }
+
+    /// Every segment that the other methods can give, in file order.
+    pub fn listed_segments(&self) -> impl Iterator<Item = &SegmentRef> {
+        index::select(&self.source, &self.parts, |_| true).flatten()
     }
 
     /// The segments of a table's finished rows, in file order.
     pub fn segments(&self, table: &Table) -> impl DoubleEndedIterator<Item = &SegmentRef> + use<'_> {
+        self.segments_during(table, 0, u64::MAX)
+    }
+
+    /// Those of them whose times reach into `first_ns..=last_ns`.
+    pub fn segments_during(
+        &self,
+        table: &Table,
+        first_ns: u64,
+        last_ns: u64,
+    ) -> impl DoubleEndedIterator<Item = &SegmentRef> + use<'_> {
         let id = table.id;
-        self.segments.iter().filter(move |segment| segment.header.table == id && !segment.header.open)
+        let reaches = move |extent: Extent| extent.min_ns <= last_ns && extent.max_ns >= first_ns;
+        index::select(&self.source, &self.parts, move |part| part.stated(id).is_some_and(reaches))
+            .flatten()
+            .filter(move |at| at.header.table == id && !at.header.open && reaches(Extent::of(&at.header)))
+    }
+
+    /// What a table's finished rows amount to, unless it has none. It reads nothing.
+    pub fn extent(&self, table: &Table) -> Option<Extent> {
+        self.parts.iter().filter_map(|part| part.extent(table.id)).reduce(Extent::and)
     }
 
     /// The segment of the last `Snapshot` row, and the open segments that belong to it.
     pub fn last_snapshot(&self) -> Option<(&SegmentRef, &[SegmentRef])> {
-        let at = self.segments.iter().rposition(|segment| segment.header.table == Snapshot::TABLE.id)?;
-        let snapshot = &self.segments[at];
-        let belongs =
-            |segment: &&SegmentRef| segment.header.open && segment.header.max_ns == snapshot.header.max_ns;
-        let count = self.segments[..at].iter().rev().take_while(belongs).count();
-        Some((snapshot, &self.segments[at - count..at]))
+        let found = self.last_snapshot.get_or_init(|| {
+            let snapshot = *self.segments(Snapshot::TABLE).next_back()?;
+            let parts = index::select(&self.source, &self.parts, move |part| part.start() < snapshot.offset);
+            let earlier = parts.flatten().rev().skip_while(|at| at.offset >= snapshot.offset);
+            let belongs = |at: &&SegmentRef| at.header.open && at.header.max_ns == snapshot.header.max_ns;
+            let mut open: Vec<_> = earlier.take_while(belongs).copied().collect();
+            open.reverse();
+            Some((snapshot, open))
+        });
+        found.as_ref().map(|(snapshot, open)| (snapshot, &open[..]))
     }
 
-    /// Reads a segment and checks its checksum.
+    /// Reads a segment and checks its checksums.
     pub fn read(&self, segment: &SegmentRef) -> Result<Segment, ReadError> {
-        let mut payload = vec![0; segment.header.payload_bytes as usize];
-        self.file
-            .read_exact_at(&mut payload, segment.offset + SEGMENT_HEADER_BYTES as u64)
-            .map_err(|cause| ReadError::Io { path: self.path.clone(), cause })?;
-        Segment::parse(segment.header, payload).map_err(|cause| self.damaged(segment, cause))
+        self.source.read(segment)
     }
 
     /// The error for a segment whose columns or texts turned out malformed.
     pub fn damaged(&self, segment: &SegmentRef, cause: Malformed) -> ReadError {
-        ReadError::Damaged { path: self.path.clone(), offset: segment.offset, cause }
+        self.source.damaged(segment, cause)
     }
 }

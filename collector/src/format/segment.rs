@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::column;
 use super::density::{self, SpelledSizes};
-use super::frame::{SEGMENT_HEADER_BYTES, SegmentHeader};
+use super::frame::{SEGMENT_HEADER_BYTES, SegmentHeader, payload_crc};
 use super::generated;
 use super::schema::{Row, Storage};
 use super::tables;
@@ -19,7 +19,8 @@ pub struct Malformed(pub(super) &'static str);
 #[derive(Debug)]
 pub struct Segment {
     header: SegmentHeader,
-    payload: Vec<u8>,
+    /// The header and the payload.
+    bytes: Vec<u8>,
     columns: Vec<(generated::Column, Range<usize>)>,
     texts: Range<usize>,
     text_count: u32,
@@ -31,20 +32,24 @@ thread_local! {
 }
 
 impl Segment {
-    pub(super) fn parse(header: SegmentHeader, payload: Vec<u8>) -> Result<Self, Malformed> {
-        if crc32fast::hash(&payload) != header.payload_crc {
+    /// `bytes` are those of the whole segment that is expected to have this header.
+    pub(super) fn parse(header: SegmentHeader, bytes: Vec<u8>) -> Result<Self, Malformed> {
+        let (own_header, payload) = bytes
+            .split_first_chunk()
+            .filter(|(own, _)| SegmentHeader::parse(own) == Some(header))
+            .ok_or(Malformed("its header is not the one expected"))?;
+        if crc32fast::hash(payload) != payload_crc(own_header) {
             return Err(Malformed("its checksum does not match"));
         }
-        let root =
-            generated::root_as_segment(&payload).map_err(|_| Malformed("its flatbuffer is invalid"))?;
+        let root = generated::root_as_segment(payload).map_err(|_| Malformed("its flatbuffer is invalid"))?;
         let place = |vector: Option<flatbuffers::Vector<u8>>| {
             vector.map_or(0..0, |vector| {
-                let start = vector.bytes().as_ptr().addr() - payload.as_ptr().addr();
+                let start = vector.bytes().as_ptr().addr() - bytes.as_ptr().addr();
                 start..start + vector.len()
             })
         };
         let mut rest = place(root.data());
-        let mut columns = Vec::new();
+        let mut columns = Vec::with_capacity(root.columns().map_or(0, |columns| columns.len()));
         for column in root.columns().into_iter().flatten() {
             let len = column.len_bytes() as usize;
             if len > rest.len() {
@@ -58,15 +63,15 @@ impl Segment {
         if text_bytes > MAX_TEXT_BYTES || text_count as usize > text_bytes {
             return Err(Malformed("its texts are larger than the format allows"));
         }
-        Ok(Self { header, payload, columns, texts, text_count, text_bytes })
+        Ok(Self { header, bytes, columns, texts, text_count, text_bytes })
     }
 
     pub fn header(&self) -> &SegmentHeader {
         &self.header
     }
 
-    pub(super) fn payload(&self) -> &[u8] {
-        &self.payload
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
     /// Replaces `words` with one column. Every word of a text column is 0 or a text of [`Self::texts`].
@@ -78,7 +83,7 @@ impl Segment {
             words.resize(rows, 0);
             return Ok(());
         };
-        let block = &self.payload[block.clone()];
+        let block = &self.bytes[block.clone()];
         PLANES.with_borrow_mut(|planes| column::decode(column, block, rows, planes, words))?;
         let declared = tables::by_id(self.header.table).and_then(|table| table.columns.get(position));
         let is_text = declared.is_some_and(|column| column.storage == Storage::Text);
@@ -121,7 +126,7 @@ impl Segment {
             return Ok(TextList::default());
         }
         let mut packed = Vec::new();
-        column::decompress(&self.payload[self.texts.clone()], self.text_bytes, &mut packed)?;
+        column::decompress(&self.bytes[self.texts.clone()], self.text_bytes, &mut packed)?;
         let (list, sizes) =
             TextList::unpack(&packed, self.text_count, density::max_text_bytes(self.header.table))?;
         self.check_text_density(&sizes)?;
@@ -131,7 +136,7 @@ impl Segment {
     fn check_text_density(&self, sizes: &SpelledSizes) -> Result<(), Malformed> {
         let fits = |in_cells: u64| {
             density::min_payload_bytes(self.header.rows, sizes.total() + in_cells)
-                <= self.payload.len() as u64
+                <= self.header.payload_bytes.into()
         };
         let positions =
             || tables::by_id(self.header.table).into_iter().flat_map(|table| table.text_positions());
@@ -151,10 +156,7 @@ impl Segment {
 /// The segments that stand one after another in `bytes`, up to the first that is not intact.
 pub(crate) fn parse_segments(mut bytes: &[u8]) -> impl Iterator<Item = Segment> {
     std::iter::from_fn(move || {
-        let (header, rest) = bytes.split_first_chunk::<SEGMENT_HEADER_BYTES>()?;
-        let header = SegmentHeader::parse(header)?;
-        let (payload, rest) = rest.split_at_checked(header.payload_bytes as usize)?;
-        bytes = rest;
-        Segment::parse(header, payload.to_vec()).ok()
+        let header = SegmentHeader::parse(bytes.first_chunk::<SEGMENT_HEADER_BYTES>()?)?;
+        Segment::parse(header, bytes.split_off(..header.len_bytes() as usize)?.to_vec()).ok()
     })
 }

@@ -6,6 +6,7 @@ use flatbuffers::FlatBufferBuilder;
 
 use super::frame::{MAX_PAYLOAD_BYTES, SegmentHeader, file_header};
 use super::generated::{self, Coding, SegmentArgs};
+use super::index::{INDEX, Indexer};
 use super::schema::{Cell, MAX_COLUMNS, Meaning, Row, Shape, Storage, Table};
 use super::segment::Segment;
 use super::tables;
@@ -121,7 +122,7 @@ impl SegmentEncoder {
         Self {
             bytes: Vec::new(),
             open,
-            pending: tables::ALL.iter().map(pending).collect(),
+            pending: tables::ALL.iter().chain([&INDEX]).map(pending).collect(),
             builder: FlatBufferBuilder::new(),
             packer: TextPacker::default(),
             planes: Vec::new(),
@@ -148,6 +149,13 @@ impl SegmentEncoder {
     #[cold]
     fn flush_full(&mut self, table: &Table, texts: &Texts) {
         self.flush_where(texts, |other| other.shape == Shape::Definition || other.id == table.id);
+    }
+
+    /// Encodes one segment of the index.
+    pub(super) fn encode_index(&mut self, rows: impl Iterator<Item = impl Row>) {
+        let last = self.pending.len() - 1;
+        rows.for_each(|row| self.pending[last].push(row.to_words().as_ref()));
+        self.encode(last, &Texts::default());
     }
 
     /// Encodes every pending row.
@@ -231,10 +239,8 @@ impl SegmentEncoder {
             min_ns,
             max_ns,
             payload_bytes: payload.len() as u32,
-            payload_crc: crc32fast::hash(payload),
         };
-        header.append_to(&mut self.bytes);
-        self.bytes.extend_from_slice(payload);
+        header.append_with(payload, &mut self.bytes);
     }
 }
 
@@ -243,6 +249,7 @@ pub struct TraceWriter<W: Write> {
     /// Where the rows' texts come from.
     pub texts: Texts,
     encoder: SegmentEncoder,
+    indexer: Indexer,
     out: W,
 }
 
@@ -250,7 +257,7 @@ impl<W: Write> TraceWriter<W> {
     pub fn new(out: W) -> Self {
         let mut encoder = SegmentEncoder::new(false);
         encoder.bytes.extend(file_header());
-        Self { texts: Texts::default(), encoder, out }
+        Self { texts: Texts::default(), encoder, indexer: Indexer::new(), out }
     }
 
     #[inline]
@@ -265,10 +272,11 @@ impl<W: Write> TraceWriter<W> {
         if self.encoder.bytes.is_empty() { Ok(()) } else { self.write_segments() }
     }
 
-    /// Appends a segment of another file as it is.
+    /// Appends a segment of another file as it is. One of its index is left out: this file has its own.
     pub fn copy(&mut self, segment: &Segment) -> io::Result<()> {
-        segment.header().append_to(&mut self.encoder.bytes);
-        self.encoder.bytes.extend_from_slice(segment.payload());
+        if segment.header().table != INDEX.id {
+            self.encoder.bytes.extend_from_slice(segment.bytes());
+        }
         self.write_segments()
     }
 
@@ -276,6 +284,14 @@ impl<W: Write> TraceWriter<W> {
     pub fn flush(&mut self) -> io::Result<()> {
         self.encoder.flush(&self.texts);
         self.write_segments()
+    }
+
+    /// As [`Self::flush`], but the segments are open: they belong to the `Snapshot` row that is pushed next.
+    pub fn flush_open(&mut self) -> io::Result<()> {
+        self.encoder.open = true;
+        let flushed = self.flush();
+        self.encoder.open = false;
+        flushed
     }
 
     /// Flushes and hands the output back. A whole trace has an `Ending` row before this.
@@ -286,6 +302,7 @@ impl<W: Write> TraceWriter<W> {
     }
 
     fn write_segments(&mut self) -> io::Result<()> {
+        self.indexer.extend(&mut self.encoder.bytes);
         self.out.write_all(&self.encoder.bytes)?;
         self.encoder.bytes.clear();
         Ok(())

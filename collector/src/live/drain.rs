@@ -9,7 +9,7 @@ use super::checkpoint::{Checkpoint, RingMark};
 use super::clock::{Converter, read_ns};
 use super::record::{Header, PREFIX_WORDS};
 use crate::format::tables::{Anchor, Ending, Loss, LossCause, Outcome};
-use crate::format::{SegmentEncoder, file_header};
+use crate::format::{Indexer, SegmentEncoder, file_header};
 
 /// The ring of definitions and pauses, which the session claims first.
 const SHARED_RING: usize = 0;
@@ -44,6 +44,7 @@ pub struct Drain<'a> {
     /// Where the next batch begins, so that a ring which fills a batch alone starves no other.
     first_ring: usize,
     open_encoder: SegmentEncoder,
+    indexer: Indexer,
     file_bytes: u64,
     ended: bool,
     reported_losses: [u64; LossCause::ALL.len()],
@@ -70,7 +71,7 @@ impl<'a> Drain<'a> {
     }
 
     /// Carries on from a checkpoint. The bytes of later batches follow its `file_bytes`.
-    pub fn resume(arena: &'a Arena, checkpoint: &Checkpoint) -> Self {
+    pub fn resume(arena: &'a Arena, checkpoint: &Checkpoint, indexer: Indexer) -> Self {
         let mut assembler = Assembler::new();
         assembler.next_call_id = checkpoint.next_call_id;
         assembler.expect_rings(checkpoint.rings.len());
@@ -94,6 +95,7 @@ impl<'a> Drain<'a> {
                 .collect(),
             first_ring: 0,
             open_encoder: SegmentEncoder::new(true),
+            indexer,
             file_bytes: checkpoint.file_bytes,
             ended: checkpoint.ended,
             reported_losses: checkpoint.reported_losses,
@@ -255,6 +257,9 @@ impl<'a> Drain<'a> {
         let bytes = &mut self.assembler.encoder.bytes;
         if !std::mem::take(&mut self.has_progressed) && bytes.is_empty() {
             return Ok(());
+        }
+        if !self.ended {
+            self.indexer.extend(bytes);
         }
         write(bytes)?;
         self.file_bytes += bytes.len() as u64;

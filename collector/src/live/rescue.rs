@@ -14,6 +14,7 @@ use super::drain::Drain;
 use super::handover::{self, Received};
 use super::output::Output;
 use crate::format::tables::Outcome;
+use crate::format::{Indexer, TraceFile};
 
 /// The collector thread can die a moment before the threads that still write to the rings.
 const LAST_WRITES: Duration = Duration::from_millis(10);
@@ -114,10 +115,11 @@ fn finish_file(arena: &Arena, output: &mut Output) -> io::Result<()> {
     // What was spooled after the checkpoint is still in the rings, and is encoded again.
     arena.header().spool.publish(checkpoint.file_bytes);
     output.write_spooled()?;
-    let file = output.file()?;
     let mut end = checkpoint.file_bytes;
-    file.set_len(end)?;
-    Drain::resume(arena, &checkpoint).finish(Outcome::Salvaged, |bytes| {
+    output.file()?.set_len(end)?;
+    let indexer = Indexer::resume(TraceFile::open(&output.path()).ok().as_ref(), end);
+    let file = output.file()?;
+    Drain::resume(arena, &checkpoint, indexer).finish(Outcome::Salvaged, |bytes| {
         file.write_all_at(bytes, end)?;
         end += bytes.len() as u64;
         Ok(())

@@ -23,8 +23,8 @@ use super::output::Output;
 use super::producer::Producer;
 use super::record::RowTexts;
 use super::spool::Spool;
-use crate::format::Row;
 use crate::format::tables::{LossCause, Outcome};
+use crate::format::{Indexer, Row};
 use crate::options::panics_at;
 
 /// How long an event that has ended can wait for its batch.
@@ -203,7 +203,7 @@ impl Collector {
 
     /// Returns when the file's last bytes are in the spool, with whom to tell once they are written.
     fn collect(&self) -> Option<Sender<bool>> {
-        let mut drain = Drain::resume(&self.link.arena, &Checkpoint::load(&self.link.arena));
+        let mut drain = Drain::resume(&self.link.arena, &Checkpoint::load(&self.link.arena), Indexer::new());
         let spool = |bytes: &[u8]| self.spool(bytes);
         // The first batch comes at once, so that the file exists from the start.
         let mut timeout = Duration::ZERO;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use roctape_collector::format::{
-    Cell, Column, FILE_EXTENSION, Meaning, SegmentRef, Shape, Storage, Table, TextList, TraceFile, tables,
+    Cell, Column, FILE_EXTENSION, INDEX, Meaning, SegmentRef, Storage, Table, TextList, TraceFile, tables,
 };
 use serde_json::{Value, json};
 
@@ -72,6 +72,9 @@ pub struct Process {
 impl Process {
     fn read(path: &Path) -> Self {
         let file = TraceFile::open(path).unwrap();
+        // The walk meets any damage, and shows whether the index tells the truth.
+        let walked = file.all_segments().iter().filter(|at| at.header.table != INDEX.id);
+        assert!(file.listed_segments().eq(walked), "the index of {}", path.display());
         let mut tables = BTreeMap::new();
         // Definitions come first in this list.
         for table in tables::ALL {

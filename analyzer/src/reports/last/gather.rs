@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
-use roctape_collector::format::tables::{self, Call, Direction, Kernel, Range, RangeKind, Transfer};
+use roctape_collector::format::tables::{Call, Direction, Kernel, Range, RangeKind, Transfer};
 use roctape_collector::format::{Row, Span, TextId, TextList};
 
 use crate::model::{Process, Result, Trace};
@@ -131,8 +131,7 @@ impl<'t> Scene<'t> {
         let is_running = is_open && holds_its_file(process);
         let mut scene =
             Self { process, is_running, last_ns: None, age_ns: None, has_all_calls: true, items: Vec::new() };
-        let ended = tables::EVENTS.iter().flat_map(|table| process.file.segments(table));
-        scene.last_ns = ended.map(|at| at.header.max_ns).max();
+        scene.last_ns = process.event_times().map(|(_, last_ns)| last_ns);
         scene.add_open(trace)?;
         let now_ns = process.clock_at(now).filter(|_| is_open);
         scene.age_ns = now_ns.zip(scene.last_ns).and_then(|(now_ns, last_ns)| now_ns.checked_sub(last_ns));
@@ -226,7 +225,7 @@ impl<'t> Scene<'t> {
     fn add_finished_calls(&mut self, trace: &Trace) -> Result<()> {
         let process = self.process;
         let segments = trace.latest_segments(process, Call::TABLE);
-        self.has_all_calls = segments.len() == process.file.segments(Call::TABLE).count();
+        self.has_all_calls = segments.last().copied() == process.file.segments(Call::TABLE).next();
         let newest_first = |item: &Item| (Reverse(item.end_ns()), item.depth);
         let has_failed = |call: &&Call| {
             let domain = || process.operations.get(&call.operation)?.domain;
