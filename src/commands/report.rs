@@ -35,6 +35,10 @@ enum Kind {
     Copies,
     /// Host time by roctx range, and the GPU time launched inside
     Ranges,
+    /// Hardware counters by kernel, from another profiler's files
+    Counters,
+    /// PC samples by instruction, from another profiler's files
+    Pc,
     /// Every call in order, with its arguments and result
     Calls,
     /// What a dead or hung process was doing: open calls and ranges, unfinished kernels
@@ -68,6 +72,8 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         Some(Kind::Api) => args.rows.print(reports::api(&trace, window)?),
         Some(Kind::Copies) => args.rows.print(reports::copies(&trace, window)?),
         Some(Kind::Ranges) => args.rows.print(reports::ranges(&trace, window)?),
+        Some(Kind::Counters) => args.rows.print(reports::counters(&trace, window)?),
+        Some(Kind::Pc) => args.rows.print(reports::pc(&trace, window)?),
         Some(Kind::Calls) => args.rows.print(reports::calls(&trace, window)),
         Some(Kind::Last) => args.rows.print_post_mortem(&trace),
     }?;

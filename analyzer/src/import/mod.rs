@@ -4,10 +4,12 @@
 //! Its converter writes the run's rows into a [`Draft`] for each process, with the ids that the
 //! file has. [`link`] then nests the ranges and ties GPU work to the calls that launched it.
 
+mod csv;
 mod draft;
 mod gzipped;
 mod input;
 mod link;
+mod passes;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -29,6 +31,7 @@ const FORMATS: &[Format] = &[
     // JSON.
 
     // CSV.
+    csv::FORMAT,
 ];
 
 const KNOWN_FORMATS: &str = "roctape's own files; rocprofv3 CSV, JSON and rocpd; rocprof CSV and JSON; rocprofv2 CSV; \
@@ -102,6 +105,11 @@ impl Importer {
             self.first_aside = aside.map(|what| refuse(path, what));
         }
         Ok(true)
+    }
+
+    /// What is wrong with adding up the runs.
+    pub fn warning(&self) -> Option<String> {
+        passes::warning(self.runs.keys().map(|(folder, ..)| folder.as_path()))
     }
 
     pub fn convert(self, files: &mut Vec<TraceFile>, skipped: &mut Vec<Error>) -> Result<()> {

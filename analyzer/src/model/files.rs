@@ -39,12 +39,13 @@ pub(super) fn open(paths: &[impl AsRef<Path>]) -> Result<(Vec<TraceFile>, Vec<St
             return Err(walk.skipped.drain(skipped_before..).next().unwrap_or(Error::NoFiles(path.into())));
         }
     }
+    let warning = importer.warning();
     importer.convert(&mut files, &mut walk.skipped)?;
     if files.is_empty() {
         let first = paths.first().map_or_else(PathBuf::new, |path| path.as_ref().into());
         return Err(walk.skipped.into_iter().next().unwrap_or(Error::NoFiles(first)));
     }
-    Ok((files, walk.skipped.iter().map(|error| format!("left out a file: {error}")).collect()))
+    Ok((files, walk.skipped.iter().map(|error| format!("left out a file: {error}")).chain(warning).collect()))
 }
 
 /// Lists files, each once however it is reached.

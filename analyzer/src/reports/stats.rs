@@ -41,7 +41,7 @@ impl Stats {
         self.max_ns = self.max_ns.max(ns);
     }
 
-    fn if_any<T>(&self, value: T) -> Option<T> {
+    pub fn if_any<T>(&self, value: T) -> Option<T> {
         (self.count > 0).then_some(value)
     }
 
@@ -82,6 +82,12 @@ pub(super) struct Group<X> {
     whole_ns: u128,
 }
 
+impl<X> Group<X> {
+    pub fn percent(&self) -> f64 {
+        100.0 * self.stats.total_ns as f64 / self.whole_ns as f64
+    }
+}
+
 /// The groups by total time, largest first, and then by name.
 pub(super) fn groups<X>(by_name: HashMap<String, (Stats, X)>, whole_ns: u128) -> Vec<Group<X>> {
     let mut groups: Vec<_> =
@@ -97,9 +103,7 @@ pub(super) fn total_ns<X>(by_name: &HashMap<String, (Stats, X)>) -> u128 {
 }
 
 pub(super) fn percent_field<X>() -> Field<Group<X>> {
-    Field::new("percent", "Share", Unit::Percent, |row| {
-        (100.0 * row.stats.total_ns as f64 / row.whole_ns as f64).into()
-    })
+    Field::new("percent", "Share", Unit::Percent, |row| row.percent().into())
 }
 
 /// The columns that all statistics have, then a report's own. `title` heads the names.

@@ -19,6 +19,8 @@ pub enum Unit {
     /// A number that names something, such as a pid.
     Id,
     Count,
+    /// A measure that may have a fraction.
+    Number,
     /// Nanoseconds.
     Duration,
     /// Nanoseconds of trace time.
@@ -64,6 +66,9 @@ impl Value {
             }
             Self::Real(real) if unit == Unit::Percent => units::percent(real),
             Self::Real(real) if unit == Unit::BytesPerSecond => units::bandwidth(real),
+            Self::Real(real) if unit == Unit::Number && real.fract() != 0.0 && real.abs() < 1000.0 => {
+                if real.abs() < 0.01 { format!("{real:.2e}") } else { format!("{real:.3}") }
+            }
             Self::Real(real) => integer(real.round() as i128, unit),
             Self::Integer(value) => integer(value, unit),
         }
@@ -85,7 +90,7 @@ impl Value {
 fn integer(value: i128, unit: Unit) -> String {
     let size = value.unsigned_abs();
     let text = match unit {
-        Unit::Count => units::count(size),
+        Unit::Count | Unit::Number => units::count(size),
         Unit::Duration => units::duration(size),
         Unit::Moment => format!("{}.{:09} s", size / 1_000_000_000, size % 1_000_000_000),
         Unit::Bytes => units::bytes(size),

@@ -1,0 +1,155 @@
+//! Calls, markers, memory events and PC samples.
+
+use roctape_collector::format::TextId;
+use roctape_collector::format::tables::{
+    Allocation, Call, DeviceKind, Direction, Domain, Mark, MemoryAction, PcSample, Range, RangeKind, Scratch,
+    Transfer,
+};
+
+use super::columns::{self, Column};
+use super::owners::Place;
+use super::rows::Row;
+use crate::model::Result;
+
+/// By the start of the `Domain` cell; the first that matches.
+const DOMAINS: [(&str, Domain); 10] = [
+    ("HIP_COMPILER", Domain::HipCompiler),
+    ("HIP_", Domain::Hip),
+    ("HSA_AMD", Domain::HsaAmd),
+    ("HSA_IMAGE", Domain::HsaImage),
+    ("HSA_FINALIZE", Domain::HsaFinalizer),
+    ("HSA_", Domain::HsaCore),
+    ("MARKER_", Domain::Markers),
+    ("RCCL", Domain::Rccl),
+    ("ROCDECODE", Domain::RocDecode),
+    ("ROCJPEG", Domain::RocJpeg),
+];
+/// The comment of a sample that could not be disassembled.
+const NO_SOURCE: &[u8] = b"Unrecognized code object id";
+
+fn starts_with(text: &[u8], start: &str) -> bool {
+    text.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start.as_bytes()))
+}
+
+pub(super) fn call(row: Row, place: Place) -> Result<()> {
+    let (domain_name, name) = (row.text(Column::Domain), row.text(Column::Function));
+    let Some(&(_, domain)) = DOMAINS.iter().find(|(start, _)| starts_with(&domain_name, start)) else {
+        place
+            .owner
+            .unread_domain
+            .get_or_insert_with(|| format!("`{}`", domain_name[..domain_name.len().min(40)].escape_ascii()));
+        return Ok(());
+    };
+    let (start_ns, duration_ns) = row.span().unwrap_or_default();
+    let (id, thread) = (place.link(row, Column::Correlation), row.id(Column::Thread));
+    // The function's own name stands where a roctx call has no message.
+    if !starts_with(&domain_name, "MARKER_CORE") || *name == *b"roctxGetThreadId" {
+        place.owner.has_hip_calls |= domain == Domain::Hip;
+        let operation = place.draft.operation(domain, name)?;
+        return place.draft.push(&Call { start_ns, duration_ns, id, thread, operation, ..Call::default() });
+    }
+    let name = place.draft.text(name);
+    if duration_ns == 0 {
+        return place.draft.push(&Mark { time_ns: start_ns, thread, name, range: None });
+    }
+    // Older versions give a start/stop range the thread 0. Newer ones do not tell the kinds apart.
+    let kind = thread.is_none().then_some(RangeKind::StartStop);
+    place.draft.push(&Range { start_ns, duration_ns, thread, name, kind, id, ..Range::default() })
+}
+
+pub(super) fn copy(row: Row, mut place: Place) -> Result<()> {
+    use DeviceKind::{Cpu, Gpu};
+    let column = if row.layout.has(Column::Direction) { Column::Direction } else { Column::Operation };
+    let words = columns::key(&row.text(column));
+    let directions = [
+        ("hosttodevice", Direction::HostToDevice, Cpu, Gpu),
+        ("devicetohost", Direction::DeviceToHost, Gpu, Cpu),
+        ("devicetodevice", Direction::DeviceToDevice, Gpu, Gpu),
+        ("hosttohost", Direction::HostToHost, Cpu, Cpu),
+    ];
+    let known = directions.into_iter().find(|(name, ..)| words.contains(name));
+    let (start_ns, duration_ns) = row.span().unwrap_or_default();
+    let copy = Transfer {
+        start_ns,
+        duration_ns,
+        thread: row.id(Column::Thread),
+        call: place.call(row),
+        stream: place.stream(row)?,
+        direction: known.map(|(_, direction, ..)| direction),
+        bytes: row.integer(Column::Bytes),
+        source_device: place.device(row, Column::SourceAgent, known.map(|(_, _, from, _)| from)),
+        device: place.device(row, Column::DestinationAgent, known.map(|(.., to)| to)),
+        ..Transfer::default()
+    };
+    place.draft.push(&copy)
+}
+
+fn action(row: Row) -> Option<MemoryAction> {
+    let words = columns::key(&row.text(Column::Operation));
+    let actions = [
+        ("vmemallocate", MemoryAction::AllocateVirtual),
+        ("vmemfree", MemoryAction::FreeVirtual),
+        ("allocate", MemoryAction::Allocate),
+        ("alloc", MemoryAction::Allocate),
+        ("free", MemoryAction::Free),
+        ("reclaim", MemoryAction::Reclaim),
+    ];
+    actions.into_iter().find(|(end, _)| words.ends_with(end)).map(|(_, action)| action)
+}
+
+pub(super) fn allocation(row: Row, mut place: Place) -> Result<()> {
+    let ((start_ns, duration_ns), action) = (row.span().unwrap_or_default(), action(row));
+    // A free has a placeholder for its device and its size.
+    let is_free = matches!(action, Some(MemoryAction::Free | MemoryAction::FreeVirtual));
+    let allocation = Allocation {
+        start_ns,
+        duration_ns,
+        thread: row.id(Column::Thread),
+        call: place.call(row),
+        action,
+        device: if is_free { None } else { place.device(row, Column::Agent, None) },
+        address: row.integer(Column::Address),
+        bytes: row.integer(Column::Bytes).filter(|_| !is_free),
+        ..Allocation::default()
+    };
+    place.draft.push(&allocation)
+}
+
+pub(super) fn scratch(row: Row, mut place: Place) -> Result<()> {
+    let (start_ns, duration_ns) = row.span().unwrap_or_default();
+    let scratch = Scratch {
+        start_ns,
+        duration_ns,
+        thread: row.id(Column::Thread),
+        call: place.call(row),
+        action: action(row),
+        device: place.device(row, Column::Agent, Some(DeviceKind::Gpu)),
+        queue: row.integer(Column::Queue),
+        bytes: row.id(Column::Bytes),
+        flags: row.integer(Column::Flags),
+        ..Scratch::default()
+    };
+    place.draft.push(&scratch)
+}
+
+pub(super) fn sample(row: Row, place: Place) -> Result<()> {
+    let kernel = place.link(row, Column::Dispatch);
+    let mut text = |column, prefix: &str| -> Option<TextId> {
+        let text = row.text(column);
+        let text = text.strip_prefix(prefix.as_bytes()).unwrap_or(&text);
+        if text.is_empty() || text.starts_with(NO_SOURCE) { None } else { place.draft.text(text) }
+    };
+    let sample = PcSample {
+        time_ns: row.time_ns().unwrap_or_default(),
+        kernel,
+        exec_mask: row.mask(Column::ExecMask),
+        instruction: text(Column::Instruction, ""),
+        source: text(Column::Comment, ""),
+        issued: row.integer(Column::Issued),
+        instruction_type: text(Column::InstructionType, "ROCPROFILER_PC_SAMPLING_INSTRUCTION_TYPE_"),
+        stall_reason: text(Column::StallReason, "ROCPROFILER_PC_SAMPLING_INSTRUCTION_NOT_ISSUED_REASON_"),
+        waves: row.integer(Column::Waves),
+        ..PcSample::default()
+    };
+    place.draft.push(&sample)
+}
