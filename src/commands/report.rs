@@ -43,6 +43,8 @@ enum Kind {
     Calls,
     /// What a dead or hung process was doing: open calls and ranges, unfinished kernels
     Last,
+    /// Static facts from Loom's compile reports, given in place of a trace
+    Compile,
 }
 
 fn kinds() -> impl Iterator<Item = clap::builder::PossibleValue> {
@@ -65,6 +67,14 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         !matches!(kind, Some(Kind::Last)) || args.trace.since.or(args.trace.until).is_none(),
         "`report last` shows the end of a trace: it takes no --since or --until"
     );
+    if let Some(Kind::Compile) = kind {
+        ensure!(
+            args.trace.since.or(args.trace.until).is_none(),
+            "a compile report has no times: `report compile` takes no --since or --until"
+        );
+        args.rows.print(reports::compile(&args.trace.traces)?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let (trace, window) = args.trace.open()?;
     match kind {
         None => args.rows.print_overview(Overview::new(&trace, window)?),
@@ -76,6 +86,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         Some(Kind::Pc) => args.rows.print(reports::pc(&trace, window)?),
         Some(Kind::Calls) => args.rows.print(reports::calls(&trace, window)),
         Some(Kind::Last) => args.rows.print_post_mortem(&trace),
+        Some(Kind::Compile) => unreachable!("it needs no trace"),
     }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -8,7 +8,9 @@ mod csv;
 mod draft;
 mod gzipped;
 mod input;
+mod irpf;
 mod link;
+pub(crate) mod loom;
 mod passes;
 
 use std::collections::BTreeMap;
@@ -27,9 +29,9 @@ const FORMATS: &[Format] = &[
     // Databases.
 
     // Binary.
-
+    irpf::FORMAT,
     // JSON.
-
+    loom::FORMAT,
     // CSV.
     csv::FORMAT,
 ];

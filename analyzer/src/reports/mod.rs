@@ -6,6 +6,7 @@
 mod api;
 mod busy;
 mod calls;
+mod compile;
 mod copies;
 mod counters;
 mod info;
@@ -23,6 +24,7 @@ use roctape_collector::format::tables::Domain;
 pub use api::api;
 pub use busy::busy;
 pub use calls::calls;
+pub use compile::compile;
 pub use copies::copies;
 pub use counters::counters;
 pub use info::info;
