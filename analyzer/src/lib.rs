@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 pub mod export;
+pub mod flat;
 mod import;
 pub mod model;
 pub mod names;

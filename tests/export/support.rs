@@ -43,3 +43,28 @@ pub fn python(script: &str, path: &Path, args: &[&str]) -> Value {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice(&output.stdout).unwrap()
 }
+
+/// An array for each object, of the fields that `keys` lists with spaces between them.
+pub fn pick<'a>(objects: impl IntoIterator<Item = &'a Value>, keys: &str) -> Value {
+    objects
+        .into_iter()
+        .map(|object| keys.split(' ').map(|key| object[key].clone()).collect::<Value>())
+        .collect()
+}
+
+/// A report's names, counts and totals, by name.
+pub fn reported(report: &str, trace: &Path) -> Value {
+    let mut rows = crate::command::json(&format!("report {report}"), trace).rows;
+    rows.sort_by(|one, other| one["name"].as_str().cmp(&other["name"].as_str()));
+    pick(&rows, "name calls total_ns")
+}
+
+/// What [`reported`] gives for events with these names and durations.
+pub fn totals<'a>(events: impl Iterator<Item = (&'a Value, u64)>) -> Value {
+    let mut by_name = std::collections::BTreeMap::<_, (u64, u64)>::new();
+    for (name, duration_ns) in events {
+        let (calls, total_ns) = by_name.entry(name.as_str().unwrap()).or_default();
+        (*calls, *total_ns) = (*calls + 1, *total_ns + duration_ns);
+    }
+    by_name.into_iter().map(|(name, (calls, total_ns))| serde_json::json!([name, calls, total_ns])).collect()
+}

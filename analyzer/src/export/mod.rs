@@ -3,7 +3,11 @@
 //! Every format streams, and takes its rows from [`crate::model::Trace::events`], so that all of them
 //! agree with the reports on what a window holds.
 
+mod chrome;
 mod folder;
+mod parquet;
+mod perfetto;
+mod scene;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -13,13 +17,12 @@ pub use folder::Folder;
 use crate::model::{self, Trace, Window};
 
 pub const FORMATS: &[Format] = &[
-    // Perfetto and Chrome
-
+    perfetto::FORMAT,
+    chrome::FORMAT,
     // rocprofv3's CSV files
 
     // rocpd
-
-    // Parquet
+    parquet::FORMAT,
 ];
 
 pub struct Format {

@@ -18,6 +18,21 @@ impl Trace {
 }
 
 impl Process {
+    /// Trace time, negative for a moment before the first event, as a launch can be.
+    pub fn signed_trace_ns(&self, clock_ns: u64) -> i64 {
+        (i128::from(clock_ns) - self.origin_ns).clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    }
+
+    /// The wall clock at trace time zero, if the trace relates the two.
+    pub fn origin_unix_ns(&self) -> Option<i64> {
+        (self.boot_unix_ns? + self.origin_ns).try_into().ok()
+    }
+
+    /// Its share of [`Trace::warnings`], but for being simulated.
+    pub fn warnings(&self) -> Vec<String> {
+        self.problems()
+    }
+
     /// The part of a range that lies in a window, marked where it was cut. It stays on the process's clock.
     pub fn clip_range(&self, range: Range, window: Window) -> Range {
         let start_ns = self.trace_ns(range.start_ns);
@@ -40,7 +55,7 @@ impl Process {
 }
 
 impl Scan<'_> {
-    /// [`Self::for_each`], of which `visit` sees no batch after its first error.
+    /// [`Self::for_each`], which ends at the first error of `visit`.
     pub fn try_for_each<E: From<super::Error>>(
         &self,
         mut visit: impl FnMut(&Batch) -> Result<(), E>,

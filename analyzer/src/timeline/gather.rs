@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use roctape_collector::format::tables::{Call, DeviceKind, Kernel, Mark, Pause, Range, RangeKind, Transfer};
+use roctape_collector::format::tables::{Call, Kernel, Mark, Pause, Range, RangeKind, Transfer};
 use roctape_collector::format::{Row, Span};
 
 use super::captions::Captions;
@@ -82,12 +82,7 @@ impl<'t> Gatherer<'t> {
             if row.id.is_some_and(|id| blits.contains(id)) {
                 return None;
             }
-            let channel = match row.stream {
-                _ if row.graph => Channel::GraphQueue(row.queue),
-                Some(handle) => Channel::Stream(handle),
-                None => Channel::Queue(row.queue),
-            };
-            spot(row, Lane::Gpu { device: row.device, channel }, Level::Work)
+            spot(row, Lane::of_kernel(row), Level::Work)
         };
         self.add(process, kernel, |captions, row, pool| captions.kernel(row, pool))?;
 
@@ -95,8 +90,7 @@ impl<'t> Gatherer<'t> {
         let copy = |row: &Transfer, _: &Batch| {
             let seen_on =
                 row.stream.and_then(|handle| stream_devices.get(&handle)).map_or(&[][..], Vec::as_slice);
-            let channel = row.stream.map_or(Channel::Copies, Channel::Stream);
-            spot(row, Lane::Gpu { device: device_of_copy(row, process, seen_on), channel }, Level::Work)
+            spot(row, Lane::of_copy(row, process, seen_on), Level::Work)
         };
         self.add(process, copy, |captions, row, pool| captions.copy(row, pool))
     }
@@ -158,15 +152,6 @@ impl<'t> Gatherer<'t> {
 
 fn spot(row: &impl Span, lane: Lane, level: Level) -> Option<Spot> {
     Some((lane, level, row.start_ns(), row.end_ns()))
-}
-
-/// A copy does not say whose stream it is on: take its GPU end, and of two the one where that stream ran kernels.
-fn device_of_copy(row: &Transfer, process: &Process, stream_devices: &[u64]) -> Option<u64> {
-    let is_cpu =
-        |id: &u64| process.devices.get(id).is_some_and(|known| known.row.kind == Some(DeviceKind::Cpu));
-    let gpus = || [row.source_device, row.device].into_iter().flatten().filter(|id| !is_cpu(id));
-    let only = if let [only] = stream_devices { Some(*only) } else { None };
-    gpus().find(|id| stream_devices.contains(id)).or_else(|| gpus().next()).or(only)
 }
 
 /// A set of serial numbers, at about a bit each.

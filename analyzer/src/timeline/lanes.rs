@@ -1,6 +1,6 @@
 //! The places where events are drawn, in the order of the page, and their names.
 
-use roctape_collector::format::tables::{Subject, stream};
+use roctape_collector::format::tables::{DeviceKind, Kernel, Subject, Transfer, stream};
 
 use crate::model::Process;
 
@@ -13,7 +13,7 @@ pub(super) struct Place {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Lane {
+pub(crate) enum Lane {
     /// Start/stop ranges, and pauses of all threads.
     Process,
     Thread(Option<u64>),
@@ -24,7 +24,7 @@ pub(super) enum Lane {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Channel {
+pub(crate) enum Channel {
     Stream(u64),
     /// A graph spreads its kernels over queues, whichever stream launched it.
     GraphQueue(Option<u64>),
@@ -50,6 +50,25 @@ pub(super) enum Level {
 }
 
 impl Lane {
+    pub fn of_kernel(row: &Kernel) -> Self {
+        let channel = match row.stream {
+            _ if row.graph => Channel::GraphQueue(row.queue),
+            Some(handle) => Channel::Stream(handle),
+            None => Channel::Queue(row.queue),
+        };
+        Self::Gpu { device: row.device, channel }
+    }
+
+    /// A copy does not say whose stream it is on: take its GPU end, and of two the one where that stream ran kernels.
+    pub fn of_copy(row: &Transfer, process: &Process, stream_devices: &[u64]) -> Self {
+        let is_cpu =
+            |id: &u64| process.devices.get(id).is_some_and(|known| known.row.kind == Some(DeviceKind::Cpu));
+        let gpus = || [row.source_device, row.device].into_iter().flatten().filter(|id| !is_cpu(id));
+        let only = if let [only] = stream_devices { Some(*only) } else { None };
+        let device = gpus().find(|id| stream_devices.contains(id)).or_else(|| gpus().next()).or(only);
+        Self::Gpu { device, channel: row.stream.map_or(Channel::Copies, Channel::Stream) }
+    }
+
     /// Its name, and a second line.
     pub fn caption(self, process: &Process) -> (String, String) {
         match self {
@@ -85,7 +104,7 @@ impl Channel {
     }
 }
 
-pub(super) fn thread_title(process: &Process, thread: Option<u64>) -> String {
+pub(crate) fn thread_title(process: &Process, thread: Option<u64>) -> String {
     match thread.map(|id| (id, process.thread_name(id))) {
         Some((id, Some(name))) => format!("{name} (thread {id})"),
         Some((id, None)) => format!("thread {id}"),

@@ -8,7 +8,7 @@ mod captions;
 mod encode;
 mod gather;
 mod kind;
-mod lanes;
+pub(crate) mod lanes;
 mod outline;
 mod shape;
 mod sketch;
