@@ -9,6 +9,7 @@ mod draft;
 mod gzipped;
 mod input;
 mod irpf;
+mod json;
 mod link;
 pub(crate) mod loom;
 mod passes;
@@ -32,6 +33,7 @@ const FORMATS: &[Format] = &[
     irpf::FORMAT,
     // JSON.
     loom::FORMAT,
+    json::FORMAT,
     // CSV.
     csv::FORMAT,
 ];

@@ -1,0 +1,254 @@
+//! Traces of PyTorch's profiler, Kineto, and roctape's own Chrome export, which is in its dialect.
+
+mod exported;
+mod facts;
+
+use roctape_collector::format::tables::{Call, Kernel, Mark, Range, RangeKind, Transfer};
+
+use self::facts::Facts;
+use super::arguments::{describe, direction_in, domain_of};
+use super::chrome::{self, Event, Raw};
+use super::document::{Document, Place, Walk};
+use super::gpu::{Fills, on_device};
+use super::join::{Held, Lookup, sorter};
+use crate::import::{Input, Run};
+use crate::model::{Result, Sorter};
+
+/// Ranges are numbered from here, clear of the correlation ids.
+const FIRST_RANGE_ID: u64 = 1 << 48;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Category {
+    Kernel,
+    Copy,
+    Fill,
+    Call,
+    Operator,
+    Annotation,
+    Python,
+}
+
+impl Category {
+    /// The capitalised names are those of PyTorch before 1.13.
+    fn of(event: &Event) -> Option<Self> {
+        Some(match &*event.category() {
+            "kernel" | "Kernel" => Self::Kernel,
+            "gpu_memcpy" | "Memcpy" => Self::Copy,
+            "gpu_memset" | "Memset" => Self::Fill,
+            "cuda_runtime" | "cuda_driver" | "Runtime" => Self::Call,
+            "cpu_op" | "Operator" => Self::Operator,
+            "user_annotation" => Self::Annotation,
+            "python_function" => Self::Python,
+            _ => return None,
+        })
+    }
+}
+
+/// Whether an event shows that the trace is Kineto's. Other tools have a category `kernel` too.
+pub(super) fn is_telling(event: &Event) -> bool {
+    let has_id = ["correlation", "External id", "external id"].iter().any(|id| event.args.get(id).is_some());
+    Category::of(event).is_some() && (has_id || event.category().contains('_'))
+        || event.category() == "kernel" && event.args.get("stream").is_some()
+}
+
+fn host_pid(event: &Event) -> Option<u64> {
+    match Category::of(event)? {
+        Category::Kernel | Category::Copy | Category::Fill => event.args.integer("process"),
+        _ => event.pid(),
+    }
+}
+
+/// A process and a correlation id in it.
+type Correlation = (Option<u64>, Option<u64>);
+
+struct Converter<'a> {
+    run: &'a mut Run,
+    /// Kineto traces one process, and gives GPU events the device's number as their pid.
+    first_pid: Option<u64>,
+    facts: Facts,
+    range_count: u64,
+    /// Kernels with a grid, whose unit depends on the call that launched them.
+    kernels: Sorter<(Correlation, Held)>,
+    /// The grids of launches that count work-items, where all others count workgroups.
+    item_grids: Sorter<(Correlation, [u64; 3])>,
+    fills: Fills,
+}
+
+pub(super) fn convert(input: &Input, run: &mut Run) -> Result<()> {
+    run.format = "Kineto JSON";
+    let mut converter = Converter {
+        run,
+        first_pid: chrome::first_pid(input, host_pid),
+        facts: Facts::default(),
+        range_count: 0,
+        kernels: sorter(),
+        item_grids: sorter(),
+        fills: Fills::default(),
+    };
+    let walked = chrome::read(input, &mut converter);
+    super::forgive_cut(walked, input, converter.run)?;
+    converter.finish()
+}
+
+impl chrome::Reader for Converter<'_> {
+    fn event(&mut self, event: &Event, place: Place) -> Result<()> {
+        let pid = || host_pid(event).or(self.first_pid);
+        match (&*event.phase(), Category::of(event)) {
+            ("X", Some(Category::Kernel)) => self.kernel(pid(), event, place),
+            ("X", Some(Category::Copy)) => self.copy(pid(), event, place),
+            ("X", Some(Category::Call)) => self.call(pid(), event, place),
+            ("X", Some(Category::Operator | Category::Annotation)) => self.range(pid(), event, place),
+            ("i" | "I", Some(Category::Annotation)) => self.mark(pid(), event, place),
+            ("X", Some(Category::Fill)) => event.duration_ns(place).map(|ns| self.fills.add(ns)),
+            ("M", _) => {
+                self.facts.note_name(event);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn member(&mut self, key: &str, document: &mut Document) -> Walk<()> {
+        self.facts.read(key, document)
+    }
+}
+
+impl Converter<'_> {
+    /// The device and stream of GPU work.
+    fn lane(&mut self, pid: Option<u64>, event: &Event) -> Result<(Option<u64>, Option<u64>)> {
+        let number = |key, fallback| event.args.get(key).map_or(fallback, Raw::integer);
+        // An event that names its process is roctape's, whose pid and tid only place it on the page.
+        let is_exported = event.args.get("process").is_some();
+        let device = number("device", event.pid().filter(|_| !is_exported));
+        let stream = number("stream", event.tid().filter(|_| !is_exported));
+        let draft = self.run.process(pid)?;
+        let stream = stream.map(|number| draft.numbered_stream(number)).transpose()?;
+        self.facts.note_lane(pid, device, stream.filter(|_| !is_exported), event);
+        Ok((device, stream))
+    }
+
+    fn kernel(&mut self, pid: Option<u64>, event: &Event, place: Place) -> Result<()> {
+        let (device, stream) = self.lane(pid, event)?;
+        let draft = self.run.process(pid)?;
+        let [grid_x, grid_y, grid_z] = dimensions(event, "grid").map_or([None; 3], |grid| grid.map(Some));
+        let [workgroup_x, workgroup_y, workgroup_z] =
+            dimensions(event, "block").map_or([None; 3], |block| block.map(Some));
+        let kernel = Kernel {
+            start_ns: event.start_ns(place)?,
+            duration_ns: event.duration_ns(place)?,
+            call: correlation(event),
+            symbol: draft.symbol(&*event.name(), Default::default())?,
+            device,
+            stream,
+            grid_x,
+            grid_y,
+            grid_z,
+            workgroup_x,
+            workgroup_y,
+            workgroup_z,
+            lds_bytes: event.args.integer("shared memory"),
+            ..Kernel::default()
+        };
+        match grid_x {
+            Some(_) => self.kernels.push(((pid, kernel.call), Held::new(&kernel))),
+            None => draft.push(&kernel),
+        }
+    }
+
+    fn copy(&mut self, pid: Option<u64>, event: &Event, place: Place) -> Result<()> {
+        let (device, stream) = self.lane(pid, event)?;
+        let direction = direction_in(&event.name()).or_else(|| direction_in(&event.args.text("kind")));
+        let copy = Transfer {
+            start_ns: event.start_ns(place)?,
+            duration_ns: event.duration_ns(place)?,
+            call: correlation(event),
+            stream,
+            direction,
+            bytes: event.args.integer("bytes"),
+            ..Transfer::default()
+        };
+        self.run.process(pid)?.push(&on_device(copy, device))
+    }
+
+    fn call(&mut self, pid: Option<u64>, event: &Event, place: Place) -> Result<()> {
+        self.facts.note_process(pid);
+        let (draft, function) = (self.run.process(pid)?, event.name());
+        // As a string it is a handle, which nothing ties to the numbers that GPU work has.
+        let stream = event.args.get("stream").filter(|stream| !stream.is_string()).and_then(Raw::integer);
+        let mut call = Call {
+            start_ns: event.start_ns(place)?,
+            duration_ns: event.duration_ns(place)?,
+            id: correlation(event),
+            thread: event.tid(),
+            operation: draft.operation(domain_of(&function), &*function)?,
+            stream: stream.map(|number| draft.numbered_stream(number)).transpose()?,
+            result: event.args.integer("result"),
+            ..Call::default()
+        };
+        describe(&mut call, &function, event.args.texts());
+        if matches!(&*function, "hipExtModuleLaunchKernel" | "hipHccModuleLaunchKernel")
+            && let Some(grid) = dimensions(event, "grid")
+        {
+            self.item_grids.push(((pid, call.id), grid))?;
+        }
+        draft.push(&call)
+    }
+
+    fn range(&mut self, pid: Option<u64>, event: &Event, place: Place) -> Result<()> {
+        self.facts.note_process(pid);
+        self.range_count += 1;
+        let kind = match Category::of(event) {
+            Some(Category::Operator) => Some(RangeKind::PushPop),
+            _ => (event.args.text("kind") == RangeKind::StartStop.name()).then_some(RangeKind::StartStop),
+        };
+        let draft = self.run.process(pid)?;
+        let range = Range {
+            start_ns: event.start_ns(place)?,
+            duration_ns: event.duration_ns(place)?,
+            thread: event.tid(),
+            name: draft.text(&*event.name()),
+            kind,
+            // Of two ranges with the same times, the file has the outer one first.
+            id: (kind != Some(RangeKind::StartStop)).then_some(FIRST_RANGE_ID + self.range_count),
+            cut_start: event.args.text("cut_start") == "true",
+            cut_end: event.args.text("cut_end") == "true",
+        };
+        draft.push(&range)
+    }
+
+    fn mark(&mut self, pid: Option<u64>, event: &Event, place: Place) -> Result<()> {
+        self.facts.note_process(pid);
+        let draft = self.run.process(pid)?;
+        let name = draft.text(&*event.name());
+        draft.push(&Mark { time_ns: event.start_ns(place)?, thread: event.tid(), name, range: None })
+    }
+
+    fn finish(mut self) -> Result<()> {
+        let mut item_grids = Lookup::new(self.item_grids)?;
+        for held in self.kernels {
+            let (correlation, held) = held?;
+            let mut kernel: Kernel = held.row();
+            let grid = [kernel.grid_x, kernel.grid_y, kernel.grid_z];
+            if item_grids.get(&correlation)?.map(|items| items.map(Some)) != Some(grid) {
+                let items = |groups: Option<u64>, size: Option<u64>| groups?.checked_mul(size?);
+                kernel.grid_x = items(kernel.grid_x, kernel.workgroup_x);
+                kernel.grid_y = items(kernel.grid_y, kernel.workgroup_y);
+                kernel.grid_z = items(kernel.grid_z, kernel.workgroup_z);
+            }
+            self.run.process(correlation.0)?.push(&kernel)?;
+        }
+        self.fills.warn(self.run);
+        self.facts.note_process(self.first_pid);
+        self.facts.write(self.run)
+    }
+}
+
+/// Kineto writes 0 for none.
+fn correlation(event: &Event) -> Option<u64> {
+    event.args.integer("correlation").filter(|&id| id != 0)
+}
+
+/// On ROCm, a size that Kineto does not know is absent, empty or zero.
+fn dimensions(event: &Event, key: &str) -> Option<[u64; 3]> {
+    event.args.get(key)?.parse().filter(|sizes: &[u64; 3]| !sizes.contains(&0))
+}
