@@ -3,4 +3,7 @@
 mod corpus;
 mod irpf;
 mod loom;
+mod sqlite_files;
+mod sqlite_rocpd;
+mod sqlite_rpd;
 mod support;

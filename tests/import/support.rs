@@ -40,6 +40,13 @@ pub fn json(words: &str, trace: &Path) -> Printed {
     }
 }
 
+/// Some columns of each row of a report, both separated by spaces.
+pub fn figures(report: &str, trace: &Path, columns: &str) -> Vec<String> {
+    let shown = |cell: &Value| cell.as_str().map_or_else(|| cell.to_string(), String::from);
+    let line = |row: &Value| Vec::from_iter(columns.split(' ').map(|name| shown(&row[name]))).join(" ");
+    json(&format!("report {report}"), trace).rows.iter().map(line).collect()
+}
+
 /// The message with which the command refuses its input.
 pub fn refusal(words: &str, trace: &Path) -> String {
     let output = run(words, trace);

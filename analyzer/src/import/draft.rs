@@ -25,7 +25,7 @@ pub(super) struct Run {
     path: PathBuf,
     /// For `info`: the format's name, which its converter sets.
     pub format: &'static str,
-    drafts: BTreeMap<Option<u64>, Draft>,
+    drafts: BTreeMap<(usize, Option<u64>), Draft>,
     whole: Vec<TraceFile>,
     warnings: Vec<String>,
     is_partial: bool,
@@ -39,8 +39,13 @@ impl Run {
 
     /// The process with this pid, or the one whose pid the file does not give.
     pub fn process(&mut self, pid: Option<u64>) -> Result<&mut Draft> {
+        self.process_of_part(0, pid)
+    }
+
+    /// The same, in a file whose parts may come from different hosts and so repeat a pid.
+    pub fn process_of_part(&mut self, part: usize, pid: Option<u64>) -> Result<&mut Draft> {
         let is_full = self.drafts.len() == MAX_PROCESSES;
-        match self.drafts.entry(pid) {
+        match self.drafts.entry((part, pid)) {
             Entry::Occupied(known) => Ok(known.into_mut()),
             Entry::Vacant(_) if is_full => Err(refuse(
                 &self.path,
@@ -90,7 +95,7 @@ impl Run {
             for (number, warning) in self.warnings.iter().enumerate() {
                 draft.property(&format!("{}import-{number:02}", key::WARNING_PREFIX), warning)?;
             }
-            let outcome = Some(if self.is_partial { Outcome::Partial } else { Outcome::Finished });
+            let outcome = if self.is_partial { Some(Outcome::Partial) } else { draft.outcome };
             draft.push(&Ending { time_ns: 0, outcome })?;
             self.whole.push(draft.finish(&self.path)?);
         }
@@ -115,14 +120,24 @@ pub(super) struct Draft {
     symbols: HashMap<Box<[u8]>, Vec<(Symbol, u64)>>,
     symbol_count: u64,
     streams: HashSet<u64>,
+    /// How its recording ended, where the file tells.
+    pub outcome: Option<Outcome>,
 }
 
 impl Draft {
     fn new(pid: Option<u64>) -> Result<Self> {
         let writer = TraceWriter::new(tempfile::tempfile().map_err(Error::Spill)?);
         let (traced, operations, symbols, streams) = Default::default();
-        let mut draft =
-            Self { writer, used_tables: 0, traced, operations, symbols, symbol_count: 0, streams };
+        let mut draft = Self {
+            writer,
+            used_tables: 0,
+            traced,
+            operations,
+            symbols,
+            symbol_count: 0,
+            streams,
+            outcome: Some(Outcome::Finished),
+        };
         if let Some(pid) = pid {
             draft.property(key::PID, &pid.to_string())?;
         }

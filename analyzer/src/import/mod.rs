@@ -13,6 +13,7 @@ mod json;
 mod link;
 pub(crate) mod loom;
 mod passes;
+mod sqlite;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -28,7 +29,7 @@ const FORMATS: &[Format] = &[
     // Ours.
     gzipped::FORMAT,
     // Databases.
-
+    sqlite::FORMAT,
     // Binary.
     irpf::FORMAT,
     // JSON.

@@ -1,0 +1,108 @@
+//! SQLite databases: rocpd, which rocprofv3 writes, and RPD, an older format with similar table names.
+
+mod arguments;
+mod database;
+mod lookup;
+mod query;
+mod rocpd;
+mod rpd;
+
+use roctape_collector::format::tables::{Direction, Domain};
+
+use self::database::Database;
+use super::{Claim, Format, Input, Run};
+use crate::model::Result;
+
+pub(super) const FORMAT: Format = Format { recognise, convert };
+
+const MAGIC: &[u8] = b"SQLite format 3\0";
+
+enum Kind {
+    Rocpd,
+    Rpd,
+    RocprofV1,
+    Other,
+}
+
+fn kind_of(database: &Database) -> Kind {
+    if rocpd::suffixes(database).next().is_some() {
+        Kind::Rocpd
+    } else if database.has_table("rocpd_op") && database.has_table("rocpd_api") {
+        Kind::Rpd
+    } else if ["KERN", "A", "HIP", "HSA", "OPS"].iter().any(|table| {
+        database.has_column(table, "BeginNs") && database.has_column(table, "EndNs")
+            || database.has_column(table, "KernelName") && database.has_column(table, "gpu-id")
+    }) {
+        Kind::RocprofV1
+    } else {
+        Kind::Other
+    }
+}
+
+fn recognise(input: &Input, head: &[u8]) -> Option<Claim> {
+    if !head.starts_with(MAGIC) {
+        return None;
+    }
+    let name = input.name();
+    let alone = |aside| Claim { tool: "SQLite", run: name.clone(), aside };
+    // One that cannot be opened is claimed, so that converting it says why.
+    let kind = Database::open(input).ok().and_then(|database| match kind_of(&database) {
+        Kind::Other if database.is_damaged() => None,
+        kind => Some(kind),
+    });
+    Some(match kind {
+        Some(Kind::Rocpd) | None => match name.strip_suffix("results.db") {
+            Some(run) => {
+                Claim { tool: "rocprofv3", run: run.strip_suffix('_').unwrap_or(run).into(), aside: None }
+            }
+            None => alone(None),
+        },
+        Some(Kind::Rpd) => alone(None),
+        Some(Kind::RocprofV1) => {
+            let run = name.strip_suffix(".db").unwrap_or(&name);
+            let aside = format!("this is the working database of rocprof v1: open {run}.csv or {run}.json");
+            Claim { tool: "rocprof", run: run.into(), aside: Some(aside) }
+        }
+        Some(Kind::Other) => {
+            alone(Some("this SQLite database has the tables of neither rocpd nor RPD".into()))
+        }
+    })
+}
+
+fn convert(inputs: &[Input], run: &mut Run) -> Result<()> {
+    // More than one are the same database, with and without gzip.
+    let Some(input) = inputs.first() else { return Ok(()) };
+    let database = Database::open(input)?;
+    match kind_of(&database) {
+        Kind::Rocpd => rocpd::convert(&database, run)?,
+        Kind::Rpd => rpd::convert(&database, run)?,
+        Kind::RocprofV1 | Kind::Other => {}
+    }
+    database.report(run)
+}
+
+/// The API that a function's name belongs to.
+fn domain_of_function(name: &str) -> Option<Domain> {
+    // `hipblasCreate` and `hipify` are not HIP's.
+    let is_of = |prefix| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase));
+    let prefixes = [
+        ("__hip", Domain::HipCompiler),
+        ("hsa_amd_", Domain::HsaAmd),
+        ("hsa_ext_image_", Domain::HsaImage),
+        ("hsa_", Domain::HsaCore),
+    ];
+    let known = prefixes.into_iter().find(|(prefix, _)| name.starts_with(prefix)).map(|(_, domain)| domain);
+    known.or(is_of("hip").then_some(Domain::Hip)).or(is_of("nccl").then_some(Domain::Rccl))
+}
+
+/// Reads `MEMORY_COPY_HOST_TO_DEVICE`, `CopyHostToDevice2D`, `hipMemcpyHtoD` and their like.
+fn direction_in(name: &str) -> Option<Direction> {
+    let spellings = [
+        (["HostToDevice", "HOST_TO_DEVICE", "HtoD"], Direction::HostToDevice),
+        (["DeviceToHost", "DEVICE_TO_HOST", "DtoH"], Direction::DeviceToHost),
+        (["DeviceToDevice", "DEVICE_TO_DEVICE", "DtoD"], Direction::DeviceToDevice),
+        (["HostToHost", "HOST_TO_HOST", "HtoH"], Direction::HostToHost),
+    ];
+    let found = spellings.into_iter().find(|(words, _)| words.iter().any(|word| name.contains(word)));
+    found.map(|(_, direction)| direction)
+}
