@@ -2,6 +2,7 @@
 
 mod corpus;
 mod irpf;
+mod json;
 mod loom;
 mod sqlite_files;
 mod sqlite_rocpd;
