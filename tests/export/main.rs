@@ -4,6 +4,7 @@ mod chrome;
 #[path = "../import/support.rs"]
 #[allow(dead_code)]
 mod command;
+mod csv;
 #[path = "../../analyzer/tests/reports/fixture.rs"]
 #[allow(dead_code)]
 mod fixture;

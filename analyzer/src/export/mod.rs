@@ -4,23 +4,25 @@
 //! agree with the reports on what a window holds.
 
 mod chrome;
+pub mod csv;
 mod folder;
 mod parquet;
 mod perfetto;
 mod scene;
+mod selection;
 
 use std::io::{self, Write};
 use std::path::Path;
 
 pub use folder::Folder;
+pub use selection::{Period, Selection};
 
 use crate::model::{self, Trace, Window};
 
 pub const FORMATS: &[Format] = &[
     perfetto::FORMAT,
     chrome::FORMAT,
-    // rocprofv3's CSV files
-
+    csv::FORMAT,
     // rocpd
     parquet::FORMAT,
 ];

@@ -15,9 +15,9 @@ mod last;
 mod overview;
 mod pc;
 mod ranges;
-mod stats;
+pub(crate) mod stats;
 mod summary;
-mod tally;
+pub(crate) mod tally;
 
 use roctape_collector::format::tables::Domain;
 

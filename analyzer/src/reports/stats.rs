@@ -10,13 +10,13 @@ use crate::table::{Field, Report, Shown, Unit};
 use crate::units::count;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Stats {
+pub(crate) struct Stats {
     pub count: u64,
     pub total_ns: u128,
     /// Modulo 2¹²⁸.
     squares: u128,
-    min_ns: u64,
-    max_ns: u64,
+    pub min_ns: u64,
+    pub max_ns: u64,
     inverted: u64,
 }
 
@@ -46,7 +46,7 @@ impl Stats {
     }
 
     /// The sample standard deviation, of two or more.
-    fn stddev_ns(&self) -> Option<f64> {
+    pub fn stddev_ns(&self) -> Option<f64> {
         if self.count < 2 {
             return None;
         }

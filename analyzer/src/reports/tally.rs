@@ -9,7 +9,7 @@ use crate::model::{Batch, Process, Result, Scan, Trace};
 const MAX_DENSE_ID: u64 = 1 << 20;
 
 /// A total that workers gather apart and then combine.
-pub(super) trait Merge: Default {
+pub(crate) trait Merge: Default {
     fn merge(&mut self, other: Self);
 }
 
@@ -38,7 +38,7 @@ impl<K: Eq + Hash, V: Merge> Merge for HashMap<K, V> {
     }
 }
 
-pub(super) fn merged<T: Merge>(parts: impl IntoIterator<Item = T>) -> T {
+pub(crate) fn merged<T: Merge>(parts: impl IntoIterator<Item = T>) -> T {
     let merge = |mut all: T, part| {
         all.merge(part);
         all

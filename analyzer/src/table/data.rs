@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::Formatter;
 
-use super::{Report, Result, Screen, Shown, Value};
+use super::{Report, Result, Screen, Shown, Value, formula};
 use crate::names::{is_active, printable};
 
 /// `{"rows": […], "warnings": […]}`, with a row on each line.
@@ -74,8 +74,7 @@ pub(super) fn write_csv(report: &mut Report, screen: Screen, out: &mut dyn Write
 
 fn write_csv_text(text: &str, screen: Screen, out: &mut dyn Write) -> io::Result<()> {
     let text = if screen.is_terminal { printable(text) } else { Cow::from(text) };
-    let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    let guard = if is_formula { "'" } else { "" };
+    let guard = if formula::needs_guard(&text) { "'" } else { "" };
     // Spreadsheets in many locales split at semicolons or tabs. Quoted emptiness is not unknown.
     if text.is_empty() || text.contains([',', ';', '\t', '"', '\n', '\r']) {
         write!(out, "\"{guard}{}\"", text.replace('"', "\"\""))

@@ -1,6 +1,7 @@
 //! Typed rows and columns: what every report produces, and every output format renders.
 
 mod data;
+pub(crate) mod formula;
 pub(crate) mod markdown;
 mod sort;
 pub(crate) mod terminal;

@@ -115,6 +115,10 @@ impl Splitter {
     fn name_and_rest(&self, bytes: &[u8], start: usize, cells: &mut Vec<Cell>) -> Result<usize, Fault> {
         let (position, mut is_odd) = (cells.len(), false);
         for mark in memchr::memchr3_iter(QUOTE, b'\n', b'\r', &bytes[start..]).map(|length| start + length) {
+            let may_be_escaped = !is_odd && (bytes[mark] != QUOTE || bytes.get(mark + 1) == Some(&QUOTE));
+            if may_be_escaped && let Some(end) = self.escaped_name_and_rest(bytes, start, cells) {
+                return Ok(end);
+            }
             if bytes[mark] != QUOTE {
                 // A damaged row must not swallow the next one as part of its name.
                 if self.is_row(&bytes[mark + 1..line_end(bytes, mark + 1)]) {
@@ -133,6 +137,17 @@ impl Splitter {
             is_odd = true;
         }
         Err(Fault::Open)
+    }
+
+    /// The standard reading, which is right whatever the name holds, if the row fits it.
+    #[cold]
+    fn escaped_name_and_rest(&self, bytes: &[u8], start: usize, cells: &mut Vec<Cell>) -> Option<usize> {
+        let mut end = start + memchr::memchr(QUOTE, &bytes[start..])?;
+        while bytes.get(end + 1) == Some(&QUOTE) {
+            end += 2 + memchr::memchr(QUOTE, &bytes[end + 2..])?;
+        }
+        cells.push(Cell { start, end, is_quoted: true, is_odd: true });
+        self.rest(bytes, self.delimiter(bytes, end + 1)?, cells).ok()
     }
 
     fn is_row(&self, line: &[u8]) -> bool {

@@ -49,12 +49,15 @@ pub(super) fn call(row: Row, place: Place) -> Result<()> {
         return place.draft.push(&Call { start_ns, duration_ns, id, thread, operation, ..Call::default() });
     }
     let name = place.draft.text(name);
-    if duration_ns == 0 {
+    // Our own export says in the domain's name where a range was cut.
+    let is_cut = |edge: &[u8]| domain_name.ends_with(edge) || domain_name.ends_with(b"_CUT_BOTH");
+    let (cut_start, cut_end) = (is_cut(b"_CUT_START"), is_cut(b"_CUT_END"));
+    if duration_ns == 0 && !cut_start && !cut_end {
         return place.draft.push(&Mark { time_ns: start_ns, thread, name, range: None });
     }
     // Older versions give a start/stop range the thread 0. Newer ones do not tell the kinds apart.
     let kind = thread.is_none().then_some(RangeKind::StartStop);
-    place.draft.push(&Range { start_ns, duration_ns, thread, name, kind, id, ..Range::default() })
+    place.draft.push(&Range { start_ns, duration_ns, thread, name, kind, id, cut_start, cut_end })
 }
 
 pub(super) fn copy(row: Row, mut place: Place) -> Result<()> {

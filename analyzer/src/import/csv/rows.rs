@@ -7,6 +7,7 @@ use super::columns::{Column, Type};
 use super::layout::Layout;
 use super::numbers::{self, Why};
 use crate::names::{clip, printable};
+use crate::table::formula;
 
 /// The longest kernel names take some hundred KiB.
 pub(super) const MAX_ROW_BYTES: usize = 4 << 20;
@@ -76,7 +77,7 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn text(&self, column: Column) -> Cow<'a, [u8]> {
         let Some(word) = self.word(column) else { return Cow::Borrowed(b"") };
-        let text = &self.bytes[(word >> 32) as usize..(word & (ODD_TEXT - 1)) as usize];
+        let text = formula::unguarded(&self.bytes[(word >> 32) as usize..(word & (ODD_TEXT - 1)) as usize]);
         if word & ODD_TEXT == 0 { text.into() } else { cells::unescape(text, self.layout.has_crlf) }
     }
 

@@ -1,0 +1,202 @@
+//! The part of a recording that rocprofv3's flags would have collected, as a trace of its own, so
+//! that every format obeys them in the same way.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io;
+use std::time::SystemTime;
+
+use roctape_collector::format::tables::{
+    self, Allocation, Call, Domain, Kernel, Mark, Range, Scratch, Snapshot, Source, Symbol, Transfer,
+};
+use roctape_collector::format::{Cell, Row, Storage, Table, TextId, Texts, TraceFile, TraceWriter};
+
+use crate::model::{Batch, Error, Process, Result, Trace};
+
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub domains: Vec<Domain>,
+    /// Kernels keep only the last part of their names, without template arguments and parameters.
+    pub truncate: bool,
+    /// Kernels take the name of the innermost range that launched them.
+    pub rename: bool,
+    /// One after another. With none, all the time counts.
+    pub periods: Vec<Period>,
+}
+
+/// A wait and then a stretch that is collected, `repeat` times or, with 0, for ever.
+#[derive(Clone, Copy, Debug)]
+pub struct Period {
+    pub delay_ns: u64,
+    pub length_ns: u64,
+    pub repeat: u64,
+}
+
+impl Selection {
+    /// The periods count from `began`.
+    pub fn apply(&self, trace: &Trace, process: &Process, began: SystemTime) -> Result<Trace> {
+        let mut copier = Copier {
+            selection: self,
+            origin_ns: process.clock_at(began),
+            writer: TraceWriter::new(tempfile::tempfile().map_err(Error::Spill)?),
+            renamed: HashMap::new(),
+            last_symbol: process.symbols.keys().copied().max().unwrap_or(0),
+        };
+        for &table in tables::ALL.iter().filter(|table| table.id != Snapshot::TABLE.id) {
+            let scan = trace.scan(table).all_columns().of_process(process);
+            scan.try_for_each(|batch| copier.copy(table, batch).map_err(Error::Spill))?;
+        }
+        let file = copier.writer.finish().map_err(Error::Spill)?;
+        Trace::of_files(vec![TraceFile::from_file(file, process.file.path())?])
+    }
+
+    fn collects_at(&self, elapsed_ns: u64) -> bool {
+        let mut rest_ns = u128::from(elapsed_ns);
+        for period in &self.periods {
+            let cycle_ns = u128::from(period.delay_ns) + u128::from(period.length_ns);
+            let whole_ns = cycle_ns.saturating_mul(period.repeat.into());
+            if period.repeat == 0 || rest_ns < whole_ns {
+                return rest_ns.checked_rem(cycle_ns).is_some_and(|phase| phase >= period.delay_ns.into());
+            }
+            rest_ns -= whole_ns;
+        }
+        self.periods.is_empty()
+    }
+}
+
+struct Copier<'a> {
+    selection: &'a Selection,
+    /// What the process's clock read when the program was started.
+    origin_ns: Option<u64>,
+    writer: TraceWriter<File>,
+    /// The symbols that were made for renamed kernels, by the real one and the name.
+    renamed: HashMap<(u64, String), u64>,
+    last_symbol: u64,
+}
+
+impl Copier<'_> {
+    fn copy(&mut self, table: &Table, batch: &Batch) -> io::Result<()> {
+        let mut imported: Vec<Option<TextId>> = Vec::with_capacity(batch.texts.len());
+        for id in batch.texts.ids() {
+            let parent = batch.texts.parent(Some(id)).and_then(|parent| *imported.get(parent.index())?);
+            imported.push(self.writer.texts.child(parent, batch.texts.get(Some(id)).unwrap_or_default()));
+        }
+        let mut words = vec![0; table.columns.len()];
+        for row in 0..batch.len() {
+            words.iter_mut().enumerate().for_each(|(position, word)| *word = batch.words(position)[row]);
+            if !self.keeps(table, batch.process, &words) {
+                continue;
+            }
+            let kernel: Option<Kernel> = typed(table, &words);
+            for (word, _) in
+                words.iter_mut().zip(table.columns).filter(|(_, column)| column.storage == Storage::Text)
+            {
+                *word =
+                    Option::<TextId>::from_word(*word).and_then(|id| *imported.get(id.index())?).to_word();
+            }
+            if let Some(symbol) = typed::<Symbol>(table, &words).filter(|_| self.selection.truncate) {
+                let name = self.writer.texts.text(base_name(&batch.process.kernel_name(symbol.id)));
+                words[const { Symbol::TABLE.position("name") }] = name.to_word();
+            }
+            if let Some(kernel) = kernel.filter(|_| self.selection.rename) {
+                words[const { Kernel::TABLE.position("symbol") }] = self.renamed_symbol(batch, &kernel)?;
+            }
+            self.writer.push_words(table, &words)?;
+        }
+        self.writer.flush()?;
+        self.writer.texts = Texts::default();
+        Ok(())
+    }
+
+    fn keeps(&self, table: &Table, process: &Process, words: &[u64]) -> bool {
+        let is = |other: &Table| table.id == other.id;
+        let launch_ns = || Option::from_word(words[table.position("launch_ns")]).unwrap_or(words[0]);
+        let (domain, time_ns) = if let Some(source) = typed::<Source>(table, words) {
+            return source.domain.is_some_and(|domain| self.selection.domains.contains(&domain));
+        } else if let Some(call) = typed::<Call>(table, words) {
+            (process.operations.get(&call.operation).and_then(|known| known.domain), call.start_ns)
+        } else if let Some(copy) = typed::<Transfer>(table, words) {
+            // To rocprofv3, a copy that a blit kernel carries out is only a kernel.
+            (copy.kernel.is_none().then_some(Domain::Copies), launch_ns())
+        } else if is(Range::TABLE) || is(Mark::TABLE) {
+            (Some(Domain::Markers), words[0])
+        } else if is(Kernel::TABLE) {
+            (Some(Domain::Kernels), launch_ns())
+        } else if is(Allocation::TABLE) {
+            (Some(Domain::Allocations), launch_ns())
+        } else if is(Scratch::TABLE) {
+            (Some(Domain::Scratch), launch_ns())
+        } else {
+            return true;
+        };
+        domain.is_some_and(|domain| self.selection.domains.contains(&domain))
+            && self.origin_ns.is_none_or(|origin| self.selection.collects_at(time_ns.saturating_sub(origin)))
+    }
+
+    fn renamed_symbol(&mut self, batch: &Batch, kernel: &Kernel) -> io::Result<u64> {
+        let Some(name) = batch.texts.get(kernel.range).filter(|name| !name.is_empty()) else {
+            return Ok(kernel.symbol);
+        };
+        let key = (kernel.symbol, name.to_owned());
+        if let Some(&known) = self.renamed.get(&key) {
+            return Ok(known);
+        }
+        self.last_symbol = self.last_symbol.wrapping_add(1);
+        let code = batch.process.symbols.get(&kernel.symbol).map(|known| known.row).unwrap_or_default();
+        let symbol = Symbol { id: self.last_symbol, name: self.writer.texts.text(name), ..code };
+        self.writer.push(&symbol)?;
+        self.renamed.insert(key, symbol.id);
+        Ok(symbol.id)
+    }
+}
+
+fn typed<R: Row>(table: &Table, words: &[u64]) -> Option<R> {
+    (table.id == R::TABLE.id).then(|| R::from_words(|position| words[position]))
+}
+
+/// The last word before the trailing brackets: `scale` of `void ns::scale<float>(float*)`.
+fn base_name(name: &str) -> &str {
+    let mut rest = name.trim_end_matches(' ');
+    while let Some([open, close]) =
+        [*b"()", *b"<>", *b"[]"].into_iter().find(|pair| rest.as_bytes().last() == Some(&pair[1]))
+    {
+        let mut depth = 0;
+        let start = rest.bytes().rposition(|byte| {
+            depth += i64::from(byte == close) - i64::from(byte == open);
+            depth == 0
+        });
+        rest = rest[..start.unwrap_or(0)].trim_end_matches(' ');
+    }
+    rest.rsplit([' ', ':']).next().filter(|base| !base.is_empty()).unwrap_or(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_base_name_has_no_type_scope_or_brackets() {
+        assert_eq!(
+            base_name("void at::native::fill<4, Op<float> >(int, Op<float> (*)(int)) [clone .kd]"),
+            "fill"
+        );
+        assert_eq!(base_name("(anonymous namespace)::reduce(float*)"), "reduce");
+        assert_eq!(base_name("Cijk_Ailk"), "Cijk_Ailk");
+        assert_eq!(base_name("odd)"), "odd)");
+    }
+
+    #[test]
+    fn periods_follow_one_another() {
+        let collected = |periods: &[[u64; 3]]| {
+            let periods =
+                periods.iter().map(|&[delay_ns, length_ns, repeat]| Period { delay_ns, length_ns, repeat });
+            let selection = Selection { periods: periods.collect(), ..Selection::default() };
+            (0..14).map(|time| if selection.collects_at(time) { '#' } else { '.' }).collect::<String>()
+        };
+        assert_eq!(collected(&[]), "##############");
+        assert_eq!(collected(&[[2, 1, 2], [1, 3, 1]]), "..#..#.###....");
+        assert_eq!(collected(&[[0, 1, 1], [3, 2, 0]]), "#...##...##...");
+        assert_eq!(collected(&[[0, 0, 0]]), "..............");
+        assert_eq!(collected(&[[12, u64::MAX, u64::MAX]]), "............##");
+    }
+}
