@@ -11,5 +11,7 @@ mod fixture;
 mod outputs;
 mod parquet;
 mod perfetto;
+mod rocpd;
+mod rocpd_views;
 mod sample;
 mod support;

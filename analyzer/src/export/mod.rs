@@ -8,6 +8,7 @@ pub mod csv;
 mod folder;
 mod parquet;
 mod perfetto;
+mod rocpd;
 mod scene;
 mod selection;
 
@@ -24,6 +25,7 @@ pub const FORMATS: &[Format] = &[
     chrome::FORMAT,
     csv::FORMAT,
     // rocpd
+    rocpd::FORMAT,
     parquet::FORMAT,
 ];
 
