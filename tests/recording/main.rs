@@ -21,6 +21,7 @@ mod loading;
 mod memory;
 mod options;
 mod peer;
+mod peer_json;
 mod post_mortem;
 mod processes;
 mod ranges;

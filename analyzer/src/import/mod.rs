@@ -4,6 +4,7 @@
 //! Its converter writes the run's rows into a [`Draft`] for each process, with the ids that the
 //! file has. [`link`] then nests the ranges and ties GPU work to the calls that launched it.
 
+mod arguments;
 mod csv;
 mod draft;
 mod gzipped;

@@ -72,3 +72,10 @@ fn an_export_has_several_processes_marks_and_cut_ranges() {
     assert_eq!((range.kind, range.cut_start, range.cut_end), (Some(RangeKind::StartStop), false, true));
     assert_eq!(sample.rows(|mark: &Mark| mark.time_ns)[0].time_ns, 1);
 }
+
+#[test]
+fn events_of_an_unknown_category_are_not_lost_unnoticed() {
+    assert_eq!(Sample::new(TRACE).json("report kernels").warnings, [""; 0]);
+    let printed = Sample::new(TRACE.replace("cuda_runtime", "xpu_runtime")).json("report kernels");
+    assert!(printed.warns("left out 4 events of an unknown category, such as `xpu_runtime`"));
+}

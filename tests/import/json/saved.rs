@@ -24,6 +24,7 @@ fn the_way_that_a_file_was_saved_changes_nothing() {
             ("sorted and minified", sorted.to_string().into_bytes()),
             ("pretty, with CRLF and a BOM", format!("\u{feff}{sorted:#}").replace('\n', "\r\n").into()),
             ("UTF-16", format!("\u{feff}{trace}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
+            ("with a point in a whole number", trace.replace(r#""pid": 30,"#, r#""pid": 30.0,"#).into()),
             ("gzipped", gzip(trace.as_bytes())),
             ("after 300 kB of notes", padded.into()),
         ] {

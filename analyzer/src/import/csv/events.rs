@@ -9,6 +9,7 @@ use roctape_collector::format::tables::{
 use super::columns::{self, Column};
 use super::owners::Place;
 use super::rows::Row;
+use crate::import::arguments::action_in;
 use crate::model::Result;
 
 /// By the start of the `Domain` cell; the first that matches.
@@ -88,16 +89,7 @@ pub(super) fn copy(row: Row, mut place: Place) -> Result<()> {
 }
 
 fn action(row: Row) -> Option<MemoryAction> {
-    let words = columns::key(&row.text(Column::Operation));
-    let actions = [
-        ("vmemallocate", MemoryAction::AllocateVirtual),
-        ("vmemfree", MemoryAction::FreeVirtual),
-        ("allocate", MemoryAction::Allocate),
-        ("alloc", MemoryAction::Allocate),
-        ("free", MemoryAction::Free),
-        ("reclaim", MemoryAction::Reclaim),
-    ];
-    actions.into_iter().find(|(end, _)| words.ends_with(end)).map(|(_, action)| action)
+    action_in(&String::from_utf8_lossy(&row.text(Column::Operation)))
 }
 
 pub(super) fn allocation(row: Row, mut place: Place) -> Result<()> {

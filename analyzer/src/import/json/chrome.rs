@@ -7,9 +7,8 @@ use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::arguments::integer;
 use super::document::{Document, Place, Stop, Walk};
-use crate::import::Input;
+use crate::import::{Input, arguments};
 use crate::model::Result;
 
 pub(super) const EVENTS: &str = "traceEvents";
@@ -37,7 +36,7 @@ impl<'a> Raw<'a> {
 
     pub fn integer(self) -> Option<u64> {
         let text = self.text();
-        integer(&text).or_else(|| scaled(&text, 3).filter(|n| n % 1000 == 0).map(|n| n / 1000))
+        arguments::number(&text).or_else(|| scaled(&text, 3).filter(|n| n % 1000 == 0).map(|n| n / 1000))
     }
 
     pub fn parse<T: Deserialize<'a>>(self) -> Option<T> {
@@ -96,7 +95,8 @@ impl<'a> Event<'a> {
     /// Early Kineto wrote `"stream 7"`, and thread ids that had wrapped to below zero.
     pub fn tid(&self) -> Option<u64> {
         let tid = self.tid?;
-        tid.integer().or_else(|| integer(tid.text().trim_start_matches("stream ").trim_start_matches('-')))
+        tid.integer()
+            .or_else(|| tid.text().trim_start_matches("stream ").trim_start_matches('-').parse().ok())
     }
 
     pub fn start_ns(&self, place: Place) -> Result<u64> {

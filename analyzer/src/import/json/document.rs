@@ -281,13 +281,16 @@ impl Extent {
 }
 
 /// Makes JSON of what `printf` left: bytes that are not UTF-8, raw control characters, `inf` and `nan`.
+/// Also makes an integer of `30.0`.
 fn mend(record: &[u8]) -> String {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"?|-?(?i:infinity|inf|nan)"#).expect("the pattern is valid")
+        Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"?|-?(?i:infinity|inf|nan)|\.0+(?-u:\b)"#)
+            .expect("the pattern is valid")
     });
-    let mend_token = |token: &Captures| match token[0].starts_with('"') {
-        true => Cow::from(token[0].replace(|letter: char| letter < ' ', " ")),
-        false => "null".into(),
+    let mend_token = |token: &Captures| match token[0].as_bytes()[0] {
+        b'"' => Cow::from(token[0].replace(|letter: char| letter < ' ', " ")),
+        b'.' => "".into(),
+        _ => "null".into(),
     };
     TOKEN.replace_all(&String::from_utf8_lossy(record), mend_token).into()
 }

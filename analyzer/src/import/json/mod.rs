@@ -1,6 +1,5 @@
 //! JSON traces: rocprofv3's own schema, and the Chrome traces of rocprof v1 and PyTorch's Kineto.
 
-mod arguments;
 mod chrome;
 mod document;
 mod gpu;
@@ -10,6 +9,7 @@ mod rocprof;
 mod rocprofv3;
 
 use memchr::memmem;
+use roctape_collector::format::tables::Domain;
 
 use self::chrome::Event;
 use self::document::{Document, Stop, Walk};
@@ -138,4 +138,9 @@ fn forgive_cut(walked: Walk<()>, input: &Input, run: &mut Run) -> Result<()> {
 /// Negative if the end is before the start, which reports then point out.
 fn duration_ns(start_ns: u64, end_ns: u64) -> i64 {
     (i128::from(end_ns) - i128::from(start_ns)).clamp(i64::MIN.into(), i64::MAX.into()) as i64
+}
+
+/// Calls of no other API count as HIP's, and so do CUDA's in a trace from another vendor's GPU.
+fn domain_of(function: &str) -> Domain {
+    super::arguments::domain_of_function(function).unwrap_or(Domain::Hip)
 }

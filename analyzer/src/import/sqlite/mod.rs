@@ -1,15 +1,13 @@
 //! SQLite databases: rocpd, which rocprofv3 writes, and RPD, an older format with similar table names.
 
-mod arguments;
 mod database;
 mod lookup;
 mod query;
 mod rocpd;
 mod rpd;
 
-use roctape_collector::format::tables::{Direction, Domain};
-
 use self::database::Database;
+use super::arguments::{self, direction_in, domain_of_function};
 use super::{Claim, Format, Input, Run};
 use crate::model::Result;
 
@@ -79,30 +77,4 @@ fn convert(inputs: &[Input], run: &mut Run) -> Result<()> {
         Kind::RocprofV1 | Kind::Other => {}
     }
     database.report(run)
-}
-
-/// The API that a function's name belongs to.
-fn domain_of_function(name: &str) -> Option<Domain> {
-    // `hipblasCreate` and `hipify` are not HIP's.
-    let is_of = |prefix| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase));
-    let prefixes = [
-        ("__hip", Domain::HipCompiler),
-        ("hsa_amd_", Domain::HsaAmd),
-        ("hsa_ext_image_", Domain::HsaImage),
-        ("hsa_", Domain::HsaCore),
-    ];
-    let known = prefixes.into_iter().find(|(prefix, _)| name.starts_with(prefix)).map(|(_, domain)| domain);
-    known.or(is_of("hip").then_some(Domain::Hip)).or(is_of("nccl").then_some(Domain::Rccl))
-}
-
-/// Reads `MEMORY_COPY_HOST_TO_DEVICE`, `CopyHostToDevice2D`, `hipMemcpyHtoD` and their like.
-fn direction_in(name: &str) -> Option<Direction> {
-    let spellings = [
-        (["HostToDevice", "HOST_TO_DEVICE", "HtoD"], Direction::HostToDevice),
-        (["DeviceToHost", "DEVICE_TO_HOST", "DtoH"], Direction::DeviceToHost),
-        (["DeviceToDevice", "DEVICE_TO_DEVICE", "DtoD"], Direction::DeviceToDevice),
-        (["HostToHost", "HOST_TO_HOST", "HtoH"], Direction::HostToHost),
-    ];
-    let found = spellings.into_iter().find(|(words, _)| words.iter().any(|word| name.contains(word)));
-    found.map(|(_, direction)| direction)
 }

@@ -6,13 +6,15 @@ mod facts;
 use roctape_collector::format::tables::{Call, Kernel, Mark, Range, RangeKind, Transfer};
 
 use self::facts::Facts;
-use super::arguments::{describe, direction_in, domain_of};
 use super::chrome::{self, Event, Raw};
 use super::document::{Document, Place, Walk};
+use super::domain_of;
 use super::gpu::{Fills, on_device};
 use super::join::{Held, Lookup, sorter};
+use crate::import::arguments::{self, direction_in};
 use crate::import::{Input, Run};
 use crate::model::{Result, Sorter};
+use crate::units;
 
 /// Ranges are numbered from here, clear of the correlation ids.
 const FIRST_RANGE_ID: u64 = 1 << 48;
@@ -25,7 +27,8 @@ enum Category {
     Call,
     Operator,
     Annotation,
-    Python,
+    /// Adds nothing to what is read: see docs/import.md.
+    Passed,
 }
 
 impl Category {
@@ -38,7 +41,14 @@ impl Category {
             "cuda_runtime" | "cuda_driver" | "Runtime" => Self::Call,
             "cpu_op" | "Operator" => Self::Operator,
             "user_annotation" => Self::Annotation,
-            "python_function" => Self::Python,
+            "python_function"
+            | "gpu_user_annotation"
+            | "cuda_sync"
+            | "cuda_event"
+            | "overhead"
+            | "Trace"
+            | "pause"
+            | "unfinished" => Self::Passed,
             _ => return None,
         })
     }
@@ -54,6 +64,7 @@ pub(super) fn is_telling(event: &Event) -> bool {
 fn host_pid(event: &Event) -> Option<u64> {
     match Category::of(event)? {
         Category::Kernel | Category::Copy | Category::Fill => event.args.integer("process"),
+        Category::Passed => None,
         _ => event.pid(),
     }
 }
@@ -72,6 +83,8 @@ struct Converter<'a> {
     /// The grids of launches that count work-items, where all others count workgroups.
     item_grids: Sorter<(Correlation, [u64; 3])>,
     fills: Fills,
+    /// How many spans have a category that is not known, and the first such category.
+    unknown: Option<(u64, String)>,
 }
 
 pub(super) fn convert(input: &Input, run: &mut Run) -> Result<()> {
@@ -84,6 +97,7 @@ pub(super) fn convert(input: &Input, run: &mut Run) -> Result<()> {
         kernels: sorter(),
         item_grids: sorter(),
         fills: Fills::default(),
+        unknown: None,
     };
     let walked = chrome::read(input, &mut converter);
     super::forgive_cut(walked, input, converter.run)?;
@@ -100,6 +114,10 @@ impl chrome::Reader for Converter<'_> {
             ("X", Some(Category::Operator | Category::Annotation)) => self.range(pid(), event, place),
             ("i" | "I", Some(Category::Annotation)) => self.mark(pid(), event, place),
             ("X", Some(Category::Fill)) => event.duration_ns(place).map(|ns| self.fills.add(ns)),
+            ("X", None) => {
+                self.unknown.get_or_insert_with(|| (0, format!("{:.40}", event.category()))).0 += 1;
+                Ok(())
+            }
             ("M", _) => {
                 self.facts.note_name(event);
                 Ok(())
@@ -181,11 +199,12 @@ impl Converter<'_> {
             id: correlation(event),
             thread: event.tid(),
             operation: draft.operation(domain_of(&function), &*function)?,
-            stream: stream.map(|number| draft.numbered_stream(number)).transpose()?,
             result: event.args.integer("result"),
             ..Call::default()
         };
-        describe(&mut call, &function, event.args.texts());
+        let texts: Vec<_> = event.args.texts().filter(|(name, _)| arguments::is_kept(name)).collect();
+        arguments::apply(&mut call, &function, texts.iter().map(|(name, text)| (*name, &**text)));
+        call.stream = stream.map(|number| draft.numbered_stream(number)).transpose()?;
         if matches!(&*function, "hipExtModuleLaunchKernel" | "hipHccModuleLaunchKernel")
             && let Some(grid) = dimensions(event, "grid")
         {
@@ -238,6 +257,10 @@ impl Converter<'_> {
             self.run.process(correlation.0)?.push(&kernel)?;
         }
         self.fills.warn(self.run);
+        if let Some((count, category)) = self.unknown {
+            let events = units::counted(count, "event", "events");
+            self.run.warn(format!("left out {events} of an unknown category, such as `{category}`"));
+        }
         self.facts.note_process(self.first_pid);
         self.facts.write(self.run)
     }

@@ -10,11 +10,12 @@ use roctape_collector::format::tables::{
 };
 
 use self::flows::{Flows, Work};
-use super::arguments::{describe, direction_in, domain_of, integer};
 use super::chrome::{self, Event};
 use super::document::Place;
+use super::domain_of;
 use super::gpu::{self, Fills, on_device};
 use super::join::Held;
+use crate::import::arguments::{self, direction_in};
 use crate::import::{Input, Run};
 use crate::model::Result;
 
@@ -148,13 +149,13 @@ impl Converter<'_> {
         let id = Some(self.call_count);
         let mut call = Call { start_ns, duration_ns, id, thread, operation, ..Call::default() };
         if matches!(domain, Domain::Hip | Domain::HipCompiler) {
-            describe(&mut call, &function, hip_arguments(&text));
+            arguments::apply(&mut call, &function, hip_arguments(&text));
             let stream = hip_arguments(&text).find(|(name, _)| matches!(*name, "stream" | "hStream"));
             let stream = stream.and_then(|(_, number)| number.parse().ok());
             call.stream = stream.map(|number| draft.numbered_stream(number)).transpose()?;
         } else if matches!(&*function, "hsa_amd_memory_async_copy" | "hsa_amd_memory_async_copy_on_engine") {
             // "(dst, dst_agent, src, src_agent, size, …) = status"
-            call.bytes = text.split(", ").nth(4).and_then(integer);
+            call.bytes = text.split(", ").nth(4).and_then(arguments::number);
         }
         self.flows.add_call(&call, &function, event, place)?;
         draft.push(&call)

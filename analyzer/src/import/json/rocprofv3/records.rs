@@ -8,13 +8,13 @@ use roctape_collector::format::tables::{
 
 use super::definitions::Definitions;
 use super::samples::Samples;
-use super::schema::{Argument, Collected, Collection, Handle, Record};
+use super::schema::{Collected, Collection, Handle, Record};
 use crate::import::Draft;
-use crate::import::json::arguments::{describe, direction_in, domain_of, integer};
+use crate::import::arguments::{self, action_in, direction_in, is_output};
 use crate::import::json::document::{Document, Walk};
-use crate::import::json::duration_ns;
 use crate::import::json::gpu::counter_of;
 use crate::import::json::join::{Held, sorter};
+use crate::import::json::{domain_of, duration_ns};
 use crate::model::{Result, Sorter};
 
 /// Parts of the names of the HIP functions that return something other than a status.
@@ -142,26 +142,17 @@ impl<'a> Records<'a> {
         self.draft.push(&copy)
     }
 
-    fn action(&self, record: &Record) -> Option<MemoryAction> {
-        const ENDINGS: [(&str, MemoryAction); 6] = [
-            ("VMEM_ALLOCATE", MemoryAction::AllocateVirtual),
-            ("VMEM_FREE", MemoryAction::FreeVirtual),
-            ("ALLOCATE", MemoryAction::Allocate),
-            ("ALLOC", MemoryAction::Allocate),
-            ("FREE", MemoryAction::Free),
-            ("RECLAIM", MemoryAction::Reclaim),
-        ];
-        let name = self.definitions.operation(record)?;
-        ENDINGS.iter().find(|(ending, _)| name.ends_with(ending)).map(|&(_, action)| action)
-    }
-
     fn allocation(&mut self, record: &Record) -> Result<()> {
-        let (action, address) = (self.action(record), &record.address);
+        let (action, address) = (self.definitions.operation(record).and_then(action_in), &record.address);
         let is_free = matches!(action, Some(MemoryAction::Free | MemoryAction::FreeVirtual));
         let allocation = Allocation {
             action,
             device: self.definitions.device(record.agent_id),
-            address: address.as_str().and_then(integer).or(address.as_u64()).or(address["handle"].as_u64()),
+            address: address
+                .as_str()
+                .and_then(arguments::number)
+                .or(address.as_u64())
+                .or(address["handle"].as_u64()),
             bytes: record.bytes.filter(|_| !is_free),
             // The record has 0, the null stream, whatever the call was.
             stream: None,
@@ -171,7 +162,7 @@ impl<'a> Records<'a> {
     }
 
     fn scratch(&mut self, record: &Record) -> Result<()> {
-        let action = self.action(record);
+        let action = self.definitions.operation(record).and_then(action_in);
         let scratch = Scratch {
             action,
             device: self.definitions.device(record.agent_id),
@@ -195,12 +186,6 @@ impl<'a> Records<'a> {
     }
 
     fn call(&mut self, record: &Record) -> Result<()> {
-        // Every HIP record has a stream, which is 0 also for a function that takes none.
-        let has_stream = record
-            .args
-            .iter()
-            .any(|argument| matches!(&*argument.name, "stream" | "hStream") && !is_output(argument));
-        let stream = self.stream(record.stream_id.filter(|_| has_stream))?;
         let function = self.definitions.operation(record).unwrap_or("unknown call");
         let domain = domain_of(function);
         let returned =
@@ -215,11 +200,13 @@ impl<'a> Records<'a> {
             operation: self.draft.operation(domain, function)?,
             // The status is the low half of a union.
             result: returned.filter(|_| has_status).map(|word| word & u64::from(u32::MAX)),
-            stream,
             ..Call::default()
         };
-        let inputs = record.args.iter().filter(|argument| !is_output(argument));
-        describe(&mut call, function, inputs.map(|argument| (&argument.name, &argument.value)));
+        // For what a function creates, the file has where the result went, and not the result.
+        let inputs = record.args.iter().filter(|argument| !is_output(function, &argument.name));
+        arguments::apply(&mut call, function, inputs.map(|argument| (&*argument.name, &*argument.value)));
+        // The number that GPU work has too. A function that takes no stream has 0.
+        call.stream = self.stream(call.stream.and(record.stream_id))?;
         self.draft.push(&call)
     }
 
@@ -252,11 +239,6 @@ impl<'a> Records<'a> {
         self.definitions.markers.write(self.draft)?;
         self.samples.write(self.draft, &self.definitions.instructions, &self.definitions.sources)
     }
-}
-
-/// A pointer to a pointer or handle: the file has where the result went, and not the result.
-fn is_output(argument: &Argument) -> bool {
-    argument.r#type.starts_with("PP") || argument.r#type.ends_with("**")
 }
 
 fn untimed(kernel: &Kernel) -> UntimedKernel {

@@ -134,7 +134,6 @@ pub struct Record {
 
 #[derive(Deserialize)]
 pub struct Argument {
-    pub r#type: String,
     pub name: String,
     pub value: String,
 }

@@ -1,8 +1,6 @@
-//! Fills a call's typed columns from its arguments, which other tools keep as text under HIP's names.
+//! Typed columns from what other tools keep as text: the names of functions and operations, and HIP's arguments.
 
-use roctape_collector::format::tables::{Call, Direction, stream};
-
-use super::direction_in;
+use roctape_collector::format::tables::{Call, Direction, Domain, MemoryAction, stream};
 
 /// `hipStreamLegacy` and `hipStreamPerThread`.
 const LEGACY_STREAM: u64 = 1;
@@ -27,7 +25,7 @@ fn role_of(argument: &str) -> Option<Role> {
         "event" => Role::Event,
         "dst" | "dest" | "dstDevice" | "dstHost" | "ptr" | "dev_ptr" => Role::Address,
         "src" | "srcDevice" | "srcHost" => Role::Source,
-        "size" | "sizeBytes" | "ByteCount" => Role::Bytes,
+        "size" | "bytes" | "sizeBytes" | "ByteCount" => Role::Bytes,
         "count" | "width" | "height" => Role::Factor,
         "kind" => Role::CopyKind,
         "flags" | "deviceId" | "graphExec" => Role::Value,
@@ -105,4 +103,50 @@ pub(super) fn stream_of(call: &Call, function: &str, handle: u64) -> Option<u64>
 pub(super) fn direction_of_kind(kind: u64) -> Option<Direction> {
     use Direction::*;
     [HostToHost, HostToDevice, DeviceToHost, DeviceToDevice].get(usize::try_from(kind).ok()?).copied()
+}
+
+/// The API that a function's name belongs to.
+pub(super) fn domain_of_function(name: &str) -> Option<Domain> {
+    // `hipblasCreate` and `hipify` are not HIP's.
+    let is_of = |prefix| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase));
+    let prefixes = [
+        ("__hip", Domain::HipCompiler),
+        ("hsa_amd_", Domain::HsaAmd),
+        ("hsa_ext_image_", Domain::HsaImage),
+        ("hsa_ext_sampler_", Domain::HsaImage),
+        ("hsa_ext_program_", Domain::HsaFinalizer),
+        ("hsa_", Domain::HsaCore),
+        ("msccl", Domain::Rccl),
+        ("rocDec", Domain::RocDecode),
+        ("rocJpeg", Domain::RocJpeg),
+    ];
+    let known = prefixes.into_iter().find(|(prefix, _)| name.starts_with(prefix)).map(|(_, domain)| domain);
+    known.or(is_of("hip").then_some(Domain::Hip)).or(is_of("nccl").then_some(Domain::Rccl))
+}
+
+/// Reads `MEMORY_COPY_HOST_TO_DEVICE`, `CopyHostToDevice2D`, `hipMemcpyHtoD` and their like.
+pub(super) fn direction_in(name: &str) -> Option<Direction> {
+    let spellings = [
+        (["HostToDevice", "HOST_TO_DEVICE", "HtoD"], Direction::HostToDevice),
+        (["DeviceToHost", "DEVICE_TO_HOST", "DtoH"], Direction::DeviceToHost),
+        (["DeviceToDevice", "DEVICE_TO_DEVICE", "DtoD"], Direction::DeviceToDevice),
+        (["PeerToPeer", "PEER_TO_PEER", "PtoP"], Direction::DeviceToDevice),
+        (["HostToHost", "HOST_TO_HOST", "HtoH"], Direction::HostToHost),
+    ];
+    let found = spellings.into_iter().find(|(words, _)| words.iter().any(|word| name.contains(word)));
+    found.map(|(_, direction)| direction)
+}
+
+/// Reads `MEMORY_ALLOCATION_VMEM_FREE`, `SCRATCH_MEMORY_ALLOC` and their like, in any case and spacing.
+pub(super) fn action_in(name: &str) -> Option<MemoryAction> {
+    let words = name.replace(|letter: char| !letter.is_ascii_alphabetic(), "").to_ascii_lowercase();
+    let actions = [
+        ("vmemallocate", MemoryAction::AllocateVirtual),
+        ("vmemfree", MemoryAction::FreeVirtual),
+        ("allocate", MemoryAction::Allocate),
+        ("alloc", MemoryAction::Allocate),
+        ("free", MemoryAction::Free),
+        ("reclaim", MemoryAction::Reclaim),
+    ];
+    actions.into_iter().find(|(end, _)| words.ends_with(end)).map(|(_, action)| action)
 }
