@@ -1,6 +1,9 @@
 //! Other tools' files, read by the real command.
 
 mod corpus;
+mod csv;
+mod csv_corpus;
+mod csv_variants;
 mod irpf;
 mod json;
 mod loom;

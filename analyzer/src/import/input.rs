@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -107,6 +108,19 @@ impl Input {
             }
             _ => skip_mark(&mut bytes).map(|()| bytes).map_err(|cause| self.refuse(cause)),
         }
+    }
+
+    /// The file and where [`Self::text`] lies in it, if that needs no decoding.
+    pub fn plain_text(&self) -> Result<Option<(File, Range<u64>)>> {
+        let mut bytes = self.bytes()?;
+        let start = match bytes.fill_buf().map_err(|cause| self.refuse(cause))? {
+            _ if self.is_gzipped => return Ok(None),
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return Ok(None),
+            first if first.starts_with(UTF8_MARK) => UTF8_MARK.len() as u64,
+            _ => 0,
+        };
+        let file = File::open(&self.path).map_err(|cause| self.refuse(cause))?;
+        Ok(Some((file, start..self.len_bytes)))
     }
 
     /// A file with the decompressed content, for readers that seek. It lasts as long as `self`.

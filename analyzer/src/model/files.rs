@@ -17,6 +17,11 @@ pub(super) fn open(paths: &[impl AsRef<Path>]) -> Result<(Vec<TraceFile>, Vec<St
         let skipped_before = walk.skipped.len();
         let Some(found) = walk.files(path)? else { continue };
         if !path.is_dir() {
+            // An empty file would pass for one of ours that was cut off.
+            let is_foreign = path.extension().is_some_and(|end| end != FILE_EXTENSION);
+            if is_foreign && fs::metadata(path).is_ok_and(|file| file.len() == 0) {
+                return Err(Error::Refused { path: path.into(), cause: "the file is empty".into() });
+            }
             match TraceFile::open(path) {
                 Err(ReadError::NotATrace { .. }) => importer.add_named(path)?,
                 opened => files.push(opened?),

@@ -7,6 +7,8 @@ pub(super) enum Type {
     Integer,
     Real,
     Text,
+    /// Text that keeps the spaces inside its quotes.
+    Message,
 }
 
 macro_rules! columns {
@@ -42,7 +44,7 @@ columns! {
     End: Integer = "endtimestamp" | "endns" | "stoptimestamp",
     Kind: Unread = "kind",
     Domain: Text = "domain",
-    Function: Text = "function",
+    Function: Message = "function",
     Operation: Text = "operation",
     // Kernels.
     KernelName: Text = "kernelname",

@@ -46,7 +46,7 @@ pub(super) fn call(row: Row, place: Place) -> Result<()> {
     // The function's own name stands where a roctx call has no message.
     if !starts_with(&domain_name, "MARKER_CORE") || *name == *b"roctxGetThreadId" {
         place.owner.has_hip_calls |= domain == Domain::Hip;
-        let operation = place.draft.operation(domain, name)?;
+        let operation = place.draft.operation(domain, name.trim_ascii())?;
         return place.draft.push(&Call { start_ns, duration_ns, id, thread, operation, ..Call::default() });
     }
     let name = place.draft.text(name);

@@ -127,8 +127,10 @@ impl Layout {
             && self.notation.decimal_mark.is_none()
         {
             if std::mem::take(&mut is_first) {
-                let has_digits = |cell: &[u8]| cell.iter().any(u8::is_ascii_digit);
-                let is_word = |cell: &[u8]| self.notation.real(cell).is_err() && !has_digits(cell);
+                let is_word = |cell: &[u8]| {
+                    let starts_as_one = cell.first().is_some_and(u8::is_ascii_alphabetic);
+                    starts_as_one && !cell.iter().any(u8::is_ascii_digit) && self.notation.real(cell).is_err()
+                };
                 self.counters.retain(|&position| !is_word(row[position].of(head)));
             }
             let mut reals = self.counters.iter().copied().chain(self.position(Column::CounterValue));
@@ -178,6 +180,10 @@ impl Layout {
             Content::Agents | Content::System | Content::Samples | Content::Summary | Content::Unread => {
                 return None;
             }
+            Content::Calls if !self.has(Column::Function) => return Some("Function"),
+            Content::Kernels | Content::Counters if !self.has(Column::KernelName) => {
+                return Some(if self.tool == Tool::V1 { "KernelName" } else { "Kernel_Name" });
+            }
             Content::Counters => true,
             content => content == Content::Kernels && self.has(Column::Gpu),
         };
@@ -219,6 +225,9 @@ fn classify(has: impl Fn(Column) -> bool, keys: &[String]) -> Option<(Content, T
         () if all(&[Operation, Address, Bytes]) => (Content::Allocations, Tool::V3),
         () if all(&[Operation, Flags]) => (Content::Scratch, Tool::V3),
         () if all(&[SampleTime, Instruction]) => (Content::Samples, Tool::V3),
+        // These have lost their names, and are claimed so that the refusal can say it.
+        () if has(GridX) && (has(Agent) || has(Gpu)) => (Content::Kernels, kernel_tool),
+        () if all(&[Domain, Pid, Correlation, Start]) => (Content::Calls, Tool::V3),
         () if all(&[Kind, Start, End]) => (Content::Unread, Tool::V3),
         () => return None,
     })

@@ -10,6 +10,7 @@ mod kernels;
 mod layout;
 mod numbers;
 mod owners;
+mod pieces;
 mod read;
 mod rounding;
 mod rows;
@@ -77,8 +78,7 @@ fn convert(inputs: &[Input], run: &mut Run) -> Result<()> {
     let machine = Machine::of_run(&tables, tool, &name, run);
     let has = |content| tables.iter().any(|table| table.layout.content == content);
     let mut owners = Owners::new(machine, name.trim_start_matches('_').parse().ok());
-    // These come after the kernels, which need their pid.
-    for table in tables.iter().filter(|table| table.layout.content == Content::Counters) {
+    for table in tables[1..].iter().filter(|table| table.layout.has(Column::Pid)) {
         owners.foresee(table)?;
     }
     let (repeats_dispatches, has_kernels) = (has(Content::Counters), has(Content::Kernels));

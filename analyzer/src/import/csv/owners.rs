@@ -40,15 +40,22 @@ pub(super) struct Owner {
     pub unread_domain: Option<String>,
 }
 
+/// A process. Merged databases come from several hosts and may repeat a pid, so each Guid is a part.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    part: usize,
+    pid: Option<u64>,
+}
+
 pub(super) struct Owners {
     machine: Machine,
-    by_pid: BTreeMap<Option<u64>, Owner>,
-    pid_by_guid: HashMap<Vec<u8>, u64>,
+    by_key: BTreeMap<Key, Owner>,
+    key_by_guid: HashMap<Vec<u8>, Key>,
     /// The number in the run's name, which is its pid unless the user chose it.
     named_pid: Option<u64>,
     /// For the table that is being read: the processes that it fits, and where its rows go by default.
-    fitting: Vec<Option<u64>>,
-    home: Option<u64>,
+    fitting: Vec<Key>,
+    home: Key,
     is_stranger: bool,
 }
 
@@ -96,15 +103,15 @@ impl Owner {
 
 impl Owners {
     pub fn new(machine: Machine, named_pid: Option<u64>) -> Self {
-        let (by_pid, pid_by_guid, fitting) = Default::default();
-        Self { machine, by_pid, pid_by_guid, named_pid, fitting, home: None, is_stranger: false }
+        let (by_key, key_by_guid, fitting, home) = Default::default();
+        Self { machine, by_key, key_by_guid, named_pid, fitting, home, is_stranger: false }
     }
 
-    /// Learns from the first rows of a table that is read later.
+    /// Learns from the first rows of a table that is read after some that need its pid.
     pub fn foresee(&mut self, table: &Table) -> Result<()> {
         read::first_rows(&table.layout, &table.input.head()?, |row| {
-            if let Some(pid) = self.own_pid(row) {
-                self.by_pid.entry(Some(pid)).or_default().see(row);
+            if let Some(key) = self.own_key(row) {
+                self.by_key.entry(key).or_default().see(row);
             }
         });
         Ok(())
@@ -117,15 +124,15 @@ impl Owners {
             first.get_or_insert((row.id(Column::Thread), row.time_ns()));
         });
         let (thread, time_ns) = first.unwrap_or_default();
-        let fitting = self.by_pid.iter().filter(|(_, owner)| owner.fits(thread, time_ns));
-        self.fitting = fitting.map(|(&pid, _)| pid).collect();
+        let fitting = self.by_key.iter().filter(|(_, owner)| owner.fits(thread, time_ns));
+        self.fitting = fitting.map(|(&key, _)| key).collect();
         self.home = match self.fitting[..] {
             [only] => only,
-            _ => self.named_pid.filter(|_| self.by_pid.is_empty() && thread == self.named_pid),
+            _ => Key { part: 0, pid: thread.filter(|_| self.by_key.is_empty() && thread == self.named_pid) },
         };
         let needs_home = !table.layout.has(Column::Pid) && !table.layout.has(Column::Guid);
-        let is_apart = needs_home && self.fitting.is_empty() && !self.by_pid.is_empty();
-        self.is_stranger = is_apart && self.by_pid.contains_key(&None);
+        let is_apart = needs_home && self.fitting.is_empty() && !self.by_key.is_empty();
+        self.is_stranger = is_apart && self.by_key.contains_key(&self.home);
         if is_apart {
             let path = table.input.path().display();
             run.warn(format!(
@@ -136,39 +143,37 @@ impl Owners {
     }
 
     #[inline]
-    fn own_pid(&mut self, row: Row) -> Option<u64> {
+    fn own_key(&mut self, row: Row) -> Option<Key> {
         let (pid, guid) = (row.integer(Column::Pid), row.text(Column::Guid));
-        match pid {
-            _ if guid.is_empty() => pid,
-            Some(pid) if self.pid_by_guid.len() < MAX_THREADS => {
-                Some(*self.pid_by_guid.entry_ref(&guid[..]).or_insert(pid))
-            }
-            _ => pid.or_else(|| self.pid_by_guid.get(&guid[..]).copied()),
+        if guid.is_empty() {
+            return pid.map(|_| Key { part: 0, pid });
         }
+        let part = self.key_by_guid.len() + 1;
+        let known = *self.key_by_guid.entry_ref(&guid[..]).or_insert(Key { part, pid });
+        Some(Key { pid: pid.or(known.pid), ..known })
     }
 
     #[inline]
     pub fn place<'a>(&'a mut self, row: Row, run: &'a mut Run) -> Result<Place<'a>> {
-        let pid = self.own_pid(row).or_else(|| {
+        let key = self.own_key(row).unwrap_or_else(|| {
             let thread = row.id(Column::Thread).filter(|_| self.fitting.len() > 1);
-            let has_thread =
-                |pid: &&Option<u64>| thread.is_some_and(|id| self.by_pid[*pid].threads.contains(&id));
+            let has_thread = |key: &&Key| thread.is_some_and(|id| self.by_key[*key].threads.contains(&id));
             self.fitting.iter().find(has_thread).copied().unwrap_or(self.home)
         });
-        let draft = run.process(pid)?;
-        let owner = self.by_pid.entry(pid).or_default();
+        let draft = run.process_of_part(key.part, key.pid)?;
+        let owner = self.by_key.entry(key).or_default();
         if !self.is_stranger {
             owner.see(row);
         }
-        if owner.devices.guid.is_empty() {
+        if key.part > 0 && owner.devices.guid.is_empty() {
             owner.devices.guid = row.text(Column::Guid).into();
         }
         Ok(Place { draft, owner, machine: &self.machine, is_stranger: self.is_stranger })
     }
 
     pub fn finish(self, run: &mut Run) -> Result<()> {
-        for (pid, owner) in self.by_pid {
-            self.machine.describe(&owner.devices, run.process(pid)?)?;
+        for (key, owner) in self.by_key {
+            self.machine.describe(&owner.devices, run.process_of_part(key.part, key.pid)?)?;
             if let Some(domain) = owner.unread_domain {
                 run.warn(format!("calls of APIs that roctape does not know were left out, such as {domain}"));
             }

@@ -1,35 +1,30 @@
 //! Reads a file's rows on all cores, and visits them in order.
 //!
-//! Each thread takes the next piece of whole lines and parses it as if a row began there. Then it waits
-//! for the [`Sink`], which passes from piece to piece. Where a name with a line end in it has made
-//! the guess wrong, the piece is parsed again.
+//! Each thread takes the next piece and parses its whole lines, as if a row began with the first. Then
+//! it waits for the [`Sink`], which passes from piece to piece and joins their loose ends. Where a name
+//! with a line end in it has made the guess wrong, the piece is parsed again.
 
-use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::{panic, thread};
+use std::sync::mpsc::{self, Receiver};
+use std::{mem, panic, thread};
 
 use parking_lot::Mutex;
 
 use super::layout::Layout;
+use super::pieces::Pieces;
 use super::rounding::Rounding;
 use super::rows::{self, Ending, MAX_ROW_BYTES, Row, Rows};
-use crate::import::input::Reader;
 use crate::import::{Input, Run, refuse};
 use crate::model::{Error, Result};
 
-/// A piece and its rows stay in a core's cache.
-const PIECE_BYTES: usize = 512 << 10;
-/// Reading and writing are serial, and take more than an eighth of the time.
+/// Writing is serial, and takes more than an eighth of the time.
 const MAX_THREADS: usize = 8;
 
 type Visit<'a> = &'a mut (dyn FnMut(Row, &mut Run) -> Result<()> + Send);
 
 struct Source<'a> {
-    reader: Reader<'a>,
-    /// What has been read of the line after the last piece.
-    unended: Vec<u8>,
-    is_done: bool,
+    pieces: Pieces<'a>,
     /// Gives the sink once the last piece is through with it.
     turn: Receiver<Sink<'a>>,
 }
@@ -39,36 +34,43 @@ struct Sink<'a> {
     layout: &'a Layout,
     run: &'a mut Run,
     visit: Visit<'a>,
-    /// The lines of a row that has not ended yet, and the number of the first.
+    /// The text of a row that has not ended yet, and the number of its first line.
     unfinished: Vec<u8>,
     line: u64,
     rounding: Rounding,
+}
+
+/// A piece, and what one thread has made of it.
+#[derive(Default)]
+struct Parsed {
+    bytes: Vec<u8>,
+    whole_lines: Range<usize>,
+    line_count: u64,
+    rows: Rows,
 }
 
 pub(super) fn each_row(input: &Input, layout: &Layout, run: &mut Run, visit: Visit) -> Result<()> {
     if let Some(heading) = layout.missing() {
         return Err(input.refuse(format!("it has no {heading} column")));
     }
-    let mut reader = input.text()?;
-    io::copy(&mut reader.by_ref().take(layout.header_end as u64), &mut io::sink())
-        .map_err(|cause| input.refuse(cause))?;
+    let plain = input.plain_text()?;
+    let pieces = Pieces::new(input, plain.as_ref(), layout.header_end as u64)?;
     let (pass, turn) = mpsc::channel();
     let (path, line, (unfinished, rounding)) = (input.path(), layout.header_line, Default::default());
     _ = pass.send(Sink { path, layout, run, visit, unfinished, line, rounding });
-    let source = Mutex::new(Source { reader, unended: Vec::new(), is_done: false, turn });
+    let source = Mutex::new(Source { pieces, turn });
     let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     thread::scope(|scope| {
         let work = || work(&source, layout);
         // Where threads are rationed, those that did start do all the work.
         let others: Vec<_> =
             (1..threads).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)).collect();
-        let join = |other: thread::ScopedJoinHandle<_>| {
-            other.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
-        };
-        std::iter::once(work()).chain(others.into_iter().map(join)).collect::<Result<()>>()
+        let own = work();
+        let mut others = others.into_iter().map(|other| other.join());
+        own.and(others.try_for_each(|ended| ended.unwrap_or_else(|cause| panic::resume_unwind(cause))))
     })?;
-    let Source { unended, turn, .. } = source.into_inner();
-    turn.recv().map_or(Ok(()), |sink| sink.finish(input, &unended))
+    let sink = source.into_inner().turn.recv();
+    sink.expect("only a thread that fails keeps the sink").finish(input)
 }
 
 /// The rows among a file's first bytes.
@@ -84,56 +86,36 @@ pub(super) fn first_rows(layout: &Layout, head: &[u8], visit: impl FnMut(Row)) {
 }
 
 fn work(source: &Mutex<Source>, layout: &Layout) -> Result<()> {
-    let (mut buffer, mut rows) = (Vec::new(), Rows::default());
+    let mut parsed = Parsed::default();
     loop {
-        let Some((filled, turn, pass)) = source.lock().next_piece(&mut buffer) else { return Ok(()) };
-        let piece = &buffer[..*filled.as_ref().unwrap_or(&0)];
-        rows.parse(layout, piece);
-        let lines = memchr::memchr_iter(layout.newline, piece).count() as u64;
+        let mut source = source.lock();
+        let Some(piece) = source.pieces.next(&mut parsed.bytes) else { return Ok(()) };
+        let (pass, next_turn) = mpsc::channel();
+        let turn = mem::replace(&mut source.turn, next_turn);
+        drop(source);
+
+        let filled = piece.fill(&mut parsed.bytes);
+        parsed.parse(layout);
         // The thread that has failed keeps the sink, and says why.
         let Ok(mut sink) = turn.recv() else { return Ok(()) };
-        filled.map_err(|cause| sink.refuse(&cause))?;
-        sink.take(piece, &mut rows, lines)?;
+        filled.map_err(|cause| refuse(sink.path, cause))?;
+        sink.take(&parsed)?;
         _ = pass.send(sink);
     }
 }
 
-impl<'a> Source<'a> {
-    /// Fills the buffer, and returns the piece's length and its place in the queue for the sink.
-    #[allow(clippy::type_complexity)]
-    fn next_piece(
-        &mut self,
-        buffer: &mut Vec<u8>,
-    ) -> Option<(Result<usize, String>, Receiver<Sink<'a>>, Sender<Sink<'a>>)> {
-        if self.is_done {
-            return None;
-        }
-        let filled = self.fill(buffer);
-        self.is_done |= filled.is_err();
-        let (pass, next_turn) = mpsc::channel();
-        Some((filled, std::mem::replace(&mut self.turn, next_turn), pass))
-    }
+fn count_lines(layout: &Layout, bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(layout.newline, bytes).count() as u64
+}
 
-    fn fill(&mut self, buffer: &mut Vec<u8>) -> Result<usize, String> {
-        let mut filled = self.unended.len();
-        if filled > MAX_ROW_BYTES {
-            return Err(rows::too_long());
-        }
-        let wanted = filled + PIECE_BYTES;
-        buffer.resize(buffer.len().max(wanted), 0);
-        buffer[..filled].copy_from_slice(&self.unended);
-        while filled < wanted && !self.is_done {
-            match self.reader.read(&mut buffer[filled..wanted]) {
-                Ok(0) => self.is_done = true,
-                Ok(length) => filled += length,
-                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-                Err(cause) => return Err(cause.to_string()),
-            }
-        }
-        let end = memchr::memrchr2(b'\n', b'\r', &buffer[..filled]).map_or(0, |end| end + 1);
-        self.unended.clear();
-        self.unended.extend_from_slice(&buffer[end..filled]);
-        Ok(end)
+impl Parsed {
+    fn parse(&mut self, layout: &Layout) {
+        let after = |line_end: Option<usize>| line_end.map_or(0, |at| at + 1);
+        self.whole_lines = after(memchr::memchr2(b'\n', b'\r', &self.bytes))
+            ..after(memchr::memrchr2(b'\n', b'\r', &self.bytes));
+        let lines = &self.bytes[self.whole_lines.clone()];
+        self.rows.parse(layout, lines);
+        self.line_count = count_lines(layout, lines);
     }
 }
 
@@ -142,26 +124,37 @@ impl Sink<'_> {
         refuse(self.path, format!("line {}: {cause}", self.line))
     }
 
-    fn take(&mut self, piece: &[u8], rows: &mut Rows, lines: u64) -> Result<()> {
-        let count = |bytes| memchr::memchr_iter(self.layout.newline, bytes).count() as u64;
-        let mut joined = std::mem::take(&mut self.unfinished);
-        let (bytes, lines) = if joined.is_empty() {
-            (piece, lines)
-        } else {
-            joined.extend_from_slice(piece);
-            rows.parse(self.layout, &joined);
-            (&joined[..], count(&joined))
-        };
-        let rest = &bytes[rows.used_bytes..];
-        self.line += lines - count(rest);
-        if let Some(fault) = &rows.fault {
-            return Err(self.refuse(fault));
+    fn take(&mut self, piece: &Parsed) -> Result<()> {
+        let Range { start, end } = piece.whole_lines;
+        if start > 0 {
+            self.parse_joined(&piece.bytes[..start])?;
+            match self.unfinished.is_empty() {
+                true => self.accept(&piece.rows, &piece.bytes[start..end], piece.line_count)?,
+                false => self.parse_joined(&piece.bytes[start..end])?,
+            }
         }
-        if rest.len() > MAX_ROW_BYTES {
+        self.unfinished.extend_from_slice(&piece.bytes[end..]);
+        if self.unfinished.len() > MAX_ROW_BYTES {
             return Err(self.refuse(&format!("{}, or has a quote that is not closed", rows::too_long())));
         }
-        self.unfinished = rest.into();
-        self.visit(rows, bytes)
+        Ok(())
+    }
+
+    /// Parses the unfinished text with more, which ends a line.
+    fn parse_joined(&mut self, more: &[u8]) -> Result<()> {
+        let (mut rows, mut joined) = (Rows::default(), mem::take(&mut self.unfinished));
+        joined.extend_from_slice(more);
+        rows.parse(self.layout, &joined);
+        self.accept(&rows, &joined, count_lines(self.layout, &joined))
+    }
+
+    fn accept(&mut self, rows: &Rows, bytes: &[u8], line_count: u64) -> Result<()> {
+        self.unfinished = bytes[rows.used_bytes..].into();
+        self.line += line_count - count_lines(self.layout, &self.unfinished);
+        match &rows.fault {
+            Some(fault) => Err(self.refuse(fault)),
+            None => self.visit(rows, bytes),
+        }
     }
 
     fn visit(&mut self, rows: &Rows, bytes: &[u8]) -> Result<()> {
@@ -171,11 +164,8 @@ impl Sink<'_> {
         })
     }
 
-    fn finish(mut self, input: &Input, unended: &[u8]) -> Result<()> {
-        let (mut rows, last) = (Rows::default(), [&self.unfinished[..], unended].concat());
-        if last.len() > MAX_ROW_BYTES {
-            return Err(self.refuse(&rows::too_long()));
-        }
+    fn finish(mut self, input: &Input) -> Result<()> {
+        let (mut rows, last) = (Rows::default(), mem::take(&mut self.unfinished));
         let ending = match input.was_cut() {
             true => Ending::Cut,
             false => rows.parse_last(self.layout, &last).map_err(|fault| self.refuse(&fault))?,

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::cells::{self, Cell, Fault, Splitter};
 use super::columns::{Column, Type};
-use super::layout::Layout;
+use super::layout::{Content, Layout, Tool};
 use super::numbers::{self, Why};
 use crate::names::{clip, printable};
 use crate::table::formula;
@@ -165,8 +165,8 @@ impl Rows {
             return if is_whole { self.push(layout, bytes).map(|()| Ending::Whole) } else { Ok(Ending::Cut) };
         }
         let (is_sure, if_unsure) = match layout.types[position] {
-            Type::Unread | Type::Text if text.is_empty() => return Ok(Ending::Cut),
-            Type::Unread | Type::Text => (true, Ending::Whole),
+            Type::Unread | Type::Text | Type::Message if text.is_empty() => return Ok(Ending::Cut),
+            Type::Unread | Type::Text | Type::Message => (true, Ending::Whole),
             Type::Integer => (text == b"0" && !is_at(Column::Address), Ending::Whole),
             Type::Real => {
                 (numbers::is_surely_whole(text), Ending::Doubtful(layout.headings[position].clone()))
@@ -208,24 +208,36 @@ fn word_of(layout: &Layout, cell: Cell, cell_type: Type, bytes: &[u8]) -> Result
         Type::Unread => EMPTY,
         Type::Integer => layout.notation.integer(cell.of(bytes))?.unwrap_or(EMPTY),
         Type::Real => layout.notation.real(cell.of(bytes))?.map_or(EMPTY, f64::to_bits),
-        Type::Text => {
-            let end =
-                if cell.is_quoted { cell.end } else { cell.start + cell.of(bytes).trim_ascii_end().len() };
-            (cell.start as u64) << 32 | end as u64 | if cell.is_odd { ODD_TEXT } else { 0 }
+        Type::Message if cell.is_quoted => text_word(cell),
+        Type::Text | Type::Message => {
+            let start = cell.end - cell.of(bytes).trim_ascii_start().len();
+            text_word(Cell { start, end: start + cell.of(bytes).trim_ascii().len(), ..cell })
         }
     })
 }
 
-/// Only a dispatch may lack its times, and then both, and not its name too.
+fn text_word(cell: Cell) -> u64 {
+    (cell.start as u64) << 32 | cell.end as u64 | if cell.is_odd { ODD_TEXT } else { 0 }
+}
+
+/// Only a dispatch may lack its times, and then both. A spreadsheet's row of totals has no name.
 #[inline]
 fn check(row: Row) -> Result<(), String> {
-    let empty = |column| row.layout.position(column).filter(|&position| row.words[position] == EMPTY);
+    let layout = row.layout;
+    let empty = |column| layout.position(column).filter(|&position| row.words[position] == EMPTY);
+    let is_dispatch = matches!(layout.content, Content::Kernels | Content::Counters);
+    let is_nameless = || {
+        // These two write no name where they know none.
+        let may_be =
+            layout.tool == Tool::V2 || layout.has(Column::Guid) && !row.text(Column::Agent).is_empty();
+        row.text(Column::KernelName).is_empty() && !may_be
+    };
     let lacking = match (empty(Column::Start), empty(Column::End)) {
-        (Some(_), Some(_)) if !row.text(Column::KernelName).is_empty() => None,
+        _ if is_dispatch && is_nameless() => layout.position(Column::KernelName),
+        (Some(_), Some(_)) if is_dispatch => None,
         (start, end) => start.or(end).or(empty(Column::SampleTime)),
     };
-    lacking
-        .map_or(Ok(()), |position| Err(format!("{} has no value", printable(&row.layout.headings[position]))))
+    lacking.map_or(Ok(()), |position| Err(format!("{} has no value", printable(&layout.headings[position]))))
 }
 
 fn cell_count(layout: &Layout, row: &[u8]) -> usize {
