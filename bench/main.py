@@ -10,6 +10,7 @@ from pathlib import Path
 
 import machine
 from idle import idle
+from importing import importing
 from instructions import instructions
 from memory import memory
 from output import exit_time, trace_size
@@ -27,6 +28,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "size": trace_size,
     "memory": memory,
     "reading": reading,
+    "importing": importing,
     "scaling": scaling,
     "idle": idle,
     "instructions": instructions,
