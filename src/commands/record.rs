@@ -1,3 +1,4 @@
+mod rocprofv3;
 mod settings;
 
 use std::ffi::OsString;
@@ -5,6 +6,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
+use anyhow::Context;
 use roctape_analyzer::units::{bytes, counted};
 use roctape_collector::surroundings;
 
@@ -15,13 +17,18 @@ use crate::launcher::{self, Destination, Ended, Recording};
 /// Run a program and record it, with its child processes. Exits as the program did
 #[derive(clap::Args)]
 #[command(
-    after_help = "Each option is also a variable, and a key of the --config file. A flag outranks both."
+    after_help = "Each option is also a variable, and a key of the --config file. A flag outranks both.\n\n\
+                  rocprofv3's common flags work too, such as --runtime-trace, --stats, -f and -d, and write its \
+                  files under its names. With any of them, -o is rocprofv3's file prefix. See docs/rocprofv3.md.",
+    override_usage = "roctape record [OPTIONS] [--] <PROGRAM>..."
 )]
 pub struct Args {
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    rocprofv3: rocprofv3::Flags,
     /// The program and its arguments
-    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    #[arg(value_name = "PROGRAM", required_unless_present_any = rocprofv3::refused_names(), trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
@@ -32,9 +39,10 @@ const MAX_SUMMARISED_BYTES: u64 = 16 << 20;
 const CANNOT_RUN: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (options, variables) = args.settings.resolve()?;
-    let program = Path::new(&args.command[0]);
+pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+    let mut drop_in = args.rocprofv3.plan(&mut args.settings, &args.command)?;
+    let (mut options, variables) = args.settings.resolve()?;
+    let program = Path::new(args.command.first().context("name a program to run, after --")?);
     let cannot_run = |error: std::io::Error| {
         say(&format!("roctape: cannot run {}: {error}\n", program.display()));
         Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN }))
@@ -42,17 +50,22 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Err(error) = launcher::find_program(program) {
         return cannot_run(error);
     }
-    let destination = Destination::choose(&options, program.file_name().unwrap_or_default())?;
     let mut command = Command::new(program);
     command.args(&args.command[1..]).envs(variables);
-    let ended = match Recording::prepare(command, &options, &destination)?.give_up_streams().run() {
+    if let Some(drop_in) = &mut drop_in {
+        drop_in.prepare(&mut options, &mut command)?;
+    }
+    let destination = Destination::choose(&options, program.file_name().unwrap_or_default())?;
+    let mut ended = match Recording::prepare(command, &options, &destination)?.give_up_streams().run() {
         Ok(ended) => ended,
         Err(error) => return cannot_run(error),
     };
     ended.problems.iter().for_each(|problem| say(&format!("roctape: {problem}\n")));
     // One rank speaks for a job.
-    if !options.quiet && surroundings::rank().is_none_or(|rank| rank == 0) {
-        say(&summary(&ended, &destination));
+    let speaks = !options.quiet && surroundings::rank().is_none_or(|rank| rank == 0);
+    let moved_to = drop_in.and_then(|drop_in| drop_in.finish(&mut ended, speaks));
+    if speaks {
+        say(&summary(&ended, &moved_to.unwrap_or_else(|| destination.folder())));
     }
     Ok(launcher::exit_as(ended.status))
 }
@@ -62,8 +75,7 @@ fn say(text: &str) {
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
-fn summary(ended: &Ended, destination: &Destination) -> String {
-    let folder = destination.folder();
+fn summary(ended: &Ended, folder: &Path) -> String {
     let still_running = match ended.still_running {
         0 => String::new(),
         count => format!("roctape: {count} of the program's processes still run, and go on recording\n"),
@@ -81,7 +93,7 @@ fn summary(ended: &Ended, destination: &Destination) -> String {
     } else {
         summary_without_reading(ended, size)
     };
-    format!("roctape: {figures}{still_running}See more with: roctape report {}\n", shell_word(&folder))
+    format!("roctape: {figures}{still_running}See more with: roctape report {}\n", shell_word(folder))
 }
 
 fn summary_without_reading(ended: &Ended, size: u64) -> String {

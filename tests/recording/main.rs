@@ -12,6 +12,7 @@ mod deaths;
 mod demo;
 mod discovery;
 mod doctor;
+mod dropin;
 mod hostile;
 mod intercept;
 mod jobs;

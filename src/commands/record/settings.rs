@@ -19,6 +19,18 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Takes a flag's value away, as if it had not been given.
+    pub fn take(&mut self, name: &str) -> Option<OsString> {
+        self.flags.remove(name)
+    }
+
+    /// As if the flag had been given once more.
+    pub fn add(&mut self, name: &'static str, value: &str) {
+        let is_list = SPECS.iter().any(|spec| spec.name == name && spec.is_list);
+        let values: Vec<_> = self.take(name).filter(|_| is_list).into_iter().chain([value.into()]).collect();
+        self.flags.insert(name, values.join(",".as_ref()));
+    }
+
     /// The options, and the variables that give the program's processes the same ones.
     pub fn resolve(mut self) -> anyhow::Result<(Options, Vec<(String, OsString)>)> {
         let mut in_file = self.config.as_deref().map(read_config).transpose()?.unwrap_or_default();

@@ -1,0 +1,220 @@
+//! `record` in rocprofv3's place. It records as always, and once the program has ended it converts
+//! each process's trace into the files that rocprofv3 would have written.
+
+mod convert;
+mod flags;
+mod paths;
+mod refused;
+mod values;
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::fs::{self, Permissions};
+use std::os::fd::AsFd;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
+
+use anyhow::Context;
+use roctape_analyzer::export::Selection;
+use roctape_analyzer::export::csv::{AgentIndex, Style};
+use roctape_analyzer::model::Trace;
+use roctape_analyzer::names::printable;
+use roctape_analyzer::units::counted;
+use roctape_collector::options::Options;
+use roctape_collector::surroundings::escape_placeholders;
+
+use self::convert::{Conversion, SummaryPlace, make_room};
+pub use self::flags::Flags;
+use self::paths::{Paths, Prefix};
+use super::say;
+use super::settings::Settings;
+use crate::launcher::Ended;
+
+/// With one of these, a missing program is not what the user needs to hear of.
+pub fn refused_names() -> Vec<&'static str> {
+    refused::all().map(|flag| flag.name).collect()
+}
+
+pub struct DropIn {
+    paths: Paths,
+    conversion: Conversion,
+    preload: Vec<OsString>,
+    began: SystemTime,
+    /// Where the traces are while the program runs, unless the user named a folder for them.
+    /// It is this command's alone, so that it converts no other rank's processes.
+    workplace: Option<PathBuf>,
+}
+
+impl Flags {
+    /// `None` without any of rocprofv3's flags. Those that are recording options go into `settings`.
+    pub fn plan(&self, settings: &mut Settings, command: &[OsString]) -> anyhow::Result<Option<DropIn>> {
+        if !self.any() {
+            return Ok(None);
+        }
+        self.refuse_what_we_lack()?;
+        let conversion = self.conversion()?;
+        self.set_options(&conversion.selection, settings)?;
+        let value = |name| self.values(name).next().cloned();
+        let prefix = value("output-file").or_else(|| settings.take("output"));
+        let paths = Paths::new(value("output-directory"), prefix, command)?;
+        let preload = match self.has("preload") {
+            true => self.values("preload").cloned().collect(),
+            false => Vec::from_iter(std::env::var_os("ROCPROF_PRELOAD")),
+        };
+
+        values::check_kernel_filters(self)?;
+        for name in values::KERNEL_FILTERS.into_iter().filter(|name| self.has(name)) {
+            say(&format!(
+                "roctape: --{name} changes nothing: as in rocprofv3, it does not apply to tracing\n"
+            ));
+        }
+        if conversion.style.mangled && !conversion.formats.is_empty() {
+            say("roctape: --mangled-kernels applies only to the CSV files and summaries\n");
+        }
+        Ok(Some(DropIn { paths, conversion, preload, began: SystemTime::now(), workplace: None }))
+    }
+
+    fn set_options(&self, selection: &Selection, settings: &mut Settings) -> anyhow::Result<()> {
+        for domain in selection.domains.iter().filter(|&&domain| !Options::default().traces(domain)) {
+            settings.add("trace", domain.name());
+        }
+        if self.is_on("selected-regions")? {
+            settings.add("start-paused", "true");
+        }
+        let levels = ["warning", "fatal", "error", "info", "trace", "env", "config"].map(|level| (level, ()));
+        if let ("fatal" | "error", ()) = self.choice("log-level", &levels)? {
+            settings.add("quiet", "true");
+        }
+        // We install none either way.
+        self.is_on("disable-signal-handlers").map(drop)
+    }
+
+    fn conversion(&self) -> anyhow::Result<Conversion> {
+        let (truncate, periods) = (self.is_on("truncate-kernels")?, values::periods(self)?);
+        let selection = Selection {
+            domains: self.domains()?,
+            truncate,
+            rename: self.is_on("kernel-rename")?,
+            // rocprofv3 too lets the regions win.
+            periods: if self.is_on("selected-regions")? { Vec::new() } else { periods },
+        };
+        let agents = [
+            ("relative", AgentIndex::Relative),
+            ("absolute", AgentIndex::Absolute),
+            ("type-relative", AgentIndex::TypeRelative),
+        ];
+        let style = Style {
+            mangled: self.is_on("mangled-kernels")? && !truncate,
+            agents: self.choice("agent-index", &agents)?.1,
+            without_stats: !self.is_on("stats")?,
+        };
+        let (csv, formats) = values::formats(self)?;
+        let summary =
+            values::summary(self)?.map(|summary| self.summary_place().map(|place| (summary, place)));
+        Ok(Conversion { selection, style, csv, formats, summary: summary.transpose()? })
+    }
+
+    fn summary_place(&self) -> anyhow::Result<SummaryPlace> {
+        let Some(name) = self.values("summary-output-file").next() else { return Ok(SummaryPlace::Stderr) };
+        Ok(match name.to_ascii_lowercase().to_str() {
+            Some("stderr" | "") => SummaryPlace::Stderr,
+            Some("stdout") => SummaryPlace::Stdout(std::io::stdout().as_fd().try_clone_to_owned()?.into()),
+            _ => paths::check(name).map(|()| SummaryPlace::File(name.clone()))?,
+        })
+    }
+}
+
+impl DropIn {
+    /// Makes the output's folder now, so that a bad one is refused before the program starts.
+    pub fn prepare(&mut self, options: &mut Options, command: &mut Command) -> anyhow::Result<()> {
+        if !self.preload.is_empty() {
+            let all = self.preload.iter().cloned().chain(std::env::var_os("LD_PRELOAD"));
+            command.env(
+                "LD_PRELOAD",
+                all.filter(|path| !path.is_empty()).collect::<Vec<_>>().join(":".as_ref()),
+            );
+        }
+        let inside = self.paths.common_folder().join("file");
+        let folder = make_room(&inside)?;
+        let workplace =
+            (tempfile::Builder::new().prefix("roctape-").permissions(Permissions::from_mode(0o777)))
+                .tempdir_in(folder)
+                .map_err(|error| std::io::Error::from(error.kind()))
+                .with_context(|| format!("cannot write in {}", folder.display()))?;
+        if options.output.is_none() {
+            let workplace =
+                self.workplace.insert(folder.join(workplace.keep().file_name().unwrap_or_default()));
+            options.output = Some(escape_placeholders(workplace));
+        }
+        self.began = SystemTime::now();
+        Ok(())
+    }
+
+    /// Moves the traces beside their converted files. Returns the path that holds them all, if any moved.
+    pub fn finish(mut self, ended: &mut Ended, speaks: bool) -> Option<PathBuf> {
+        // SAFETY: no handler is involved. A limit on file size must fail a write, and not end us.
+        unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+        if ended.still_running > 0 {
+            self.workplace = None;
+        }
+        let places = self.place(&mut ended.files);
+        for (file, prefix) in &places {
+            let written = self.conversion.run(file, &self.paths, prefix, self.began);
+            if speaks && !written.is_empty() {
+                let (count, pattern) = (counted(written.len() as u64, "file", "files"), prefix.file("*"));
+                say(&format!("roctape: wrote {count} as {}\n", printable(&pattern.to_string_lossy())));
+            }
+        }
+        self.workplace.as_ref()?;
+        let holds_all = |path: &&Path| ended.files.iter().all(|file| file.starts_with(path));
+        let common = ended.files.first()?.ancestors().find(holds_all);
+        Some(common.filter(|path| !path.as_os_str().is_empty()).unwrap_or(Path::new(".")).into())
+    }
+
+    /// Gives each trace a prefix of its own, and moves it there.
+    fn place(&self, files: &mut [PathBuf]) -> Vec<(PathBuf, Prefix)> {
+        let mut found = Vec::new();
+        for file in files {
+            match Trace::open(&[&file]) {
+                Ok(trace) => {
+                    let process = &trace.processes()[0];
+                    let prefix = self.paths.prefix(Some(process));
+                    found.push((
+                        process.event_count(),
+                        process.pid().unwrap_or(0),
+                        process.rank(),
+                        prefix,
+                        file,
+                    ));
+                }
+                Err(error) => say(&format!("roctape: cannot convert a trace: {error}\n")),
+            }
+        }
+        // Where rocprofv3's processes overwrite one another's files, the busiest keeps the name.
+        found.sort_by_key(|&(events, pid, ..)| (Reverse(events), pid));
+        let (mut taken, mut places) = (HashSet::new(), Vec::new());
+        for (_, pid, rank, mut prefix, file) in found {
+            while !taken.insert(prefix.clone()) {
+                prefix = prefix.and(pid.to_string());
+            }
+            // Ranks that share a prefix, each under a `record` of its own, must not lose their traces.
+            let target =
+                prefix.file(rank.map_or("results.roctape".into(), |rank| format!("rank{rank}.roctape")));
+            if self.workplace.is_some() && make_room(&target).is_ok() && fs::rename(&file, &target).is_ok() {
+                *file = target;
+            }
+            places.push((file.clone(), prefix));
+        }
+        places
+    }
+}
+
+impl Drop for DropIn {
+    /// A folder that still holds a trace stays.
+    fn drop(&mut self) {
+        let _ = self.workplace.as_ref().map(fs::remove_dir);
+    }
+}

@@ -1,0 +1,114 @@
+//! The values of rocprofv3's flags that have a grammar of their own.
+
+use anyhow::{Context, bail, ensure};
+use regex::Regex;
+use roctape_analyzer::export::csv::Summary;
+use roctape_analyzer::export::{FORMATS, Format, Period};
+
+use super::Flags;
+
+const SECOND: u64 = 1_000_000_000;
+pub const KERNEL_FILTERS: [&str; 3] =
+    ["kernel-include-regex", "kernel-exclude-regex", "kernel-iteration-range"];
+
+/// Whether CSV is wanted, and the formats of one file, each with rocprofv3's name for that file.
+pub fn formats(flags: &Flags) -> anyhow::Result<(bool, Vec<(&'static Format, &'static str)>)> {
+    let given =
+        if flags.has("output-format") { flags.words("output-format").join(",") } else { "rocpd".into() };
+    let (mut csv, mut others) = (false, Vec::new());
+    for word in given.to_lowercase().split(',') {
+        let (name, file) = match word {
+            "csv" => {
+                csv = true;
+                continue;
+            }
+            "rocpd" => ("rocpd", "results.db"),
+            "pftrace" => ("perfetto", "results.pftrace"),
+            "json" | "otf2" => bail!(
+                "rocprofv3's output format {word} is not supported: choose csv, rocpd or pftrace. \
+                 `roctape report --format json` and `roctape export --to chrome` write JSON"
+            ),
+            _ => bail!(
+                "--output-format: {word:?} is not one of csv, rocpd, pftrace. If it is the program, put -- before it"
+            ),
+        };
+        if others.iter().all(|&(_, other)| other != file) {
+            let format = FORMATS.iter().find(|format| format.name == name);
+            others.push((format.with_context(|| format!("roctape cannot write {word}"))?, file));
+        }
+    }
+    Ok((csv, others))
+}
+
+pub fn summary(flags: &Flags) -> anyhow::Result<Option<Summary>> {
+    let whole = |group: &String| {
+        let pattern = Regex::new(group).and_then(|_| Regex::new(&format!("^(?:{group})$")));
+        pattern.with_context(|| format!("--summary-groups: {group:?} is not a regular expression"))
+    };
+    let units = [("nsec", 1), ("usec", 1_000), ("msec", 1_000_000), ("sec", SECOND)];
+    let summary = Summary {
+        per_domain: flags.is_on("summary-per-domain")?,
+        groups: flags.words("summary-groups").iter().map(whole).collect::<Result<_, _>>()?,
+        overall: flags.is_on("summary")?,
+        unit: flags.choice("summary-units", &units)?,
+    };
+    Ok((summary.per_domain || summary.overall || !summary.groups.is_empty()).then_some(summary))
+}
+
+pub fn periods(flags: &Flags) -> anyhow::Result<Vec<Period>> {
+    let units = [
+        ("sec", SECOND),
+        ("hour", 3600 * SECOND),
+        ("min", 60 * SECOND),
+        ("msec", 1_000_000),
+        ("usec", 1_000),
+        ("nsec", 1),
+    ];
+    let (_, unit_ns) = flags.choice("collection-period-unit", &units)?;
+    let time = |text: &str| {
+        let number = text.parse::<f64>().ok().filter(|number| (0.0..f64::INFINITY).contains(number))?;
+        Some((number * unit_ns as f64) as u64)
+    };
+    let period = |text: &str| match text.split(':').collect::<Vec<_>>()[..] {
+        [delay, length, repeat] => {
+            Some(Period { delay_ns: time(delay)?, length_ns: time(length)?, repeat: repeat.parse().ok()? })
+        }
+        _ => None,
+    };
+    let parse = |text: &String| {
+        period(text).with_context(|| {
+            format!("--collection-period: {text:?} is not DELAY:LENGTH:REPEAT, such as 10:0.5:1")
+        })
+    };
+    flags.words("collection-period").iter().map(parse).collect()
+}
+
+pub fn check_kernel_filters(flags: &Flags) -> anyhow::Result<()> {
+    let [include, exclude, range] = KERNEL_FILTERS;
+    for name in [include, exclude] {
+        // rocprofv3's dialect has these two, and ours has not.
+        let is_fault = |error: &regex::Error| {
+            !["look-around", "backreferences"].iter().any(|feature| error.to_string().contains(feature))
+        };
+        if let Some(error) = flags.words(name).pop().and_then(|text| Regex::new(&text).err()).filter(is_fault)
+        {
+            bail!("--{name}: {error}");
+        }
+    }
+    let text = flags.words(range).join(" ");
+    ensure!(
+        !flags.has(range) || is_iteration_range(&text),
+        "--{range}: {text:?} is not a list of launches counted from 1, such as 64 or 1-3,8"
+    );
+    Ok(())
+}
+
+/// rocprofv3's own examples have brackets and spaces: `[1, 2, [5-8]]`.
+fn is_iteration_range(text: &str) -> bool {
+    let is_range = |range: &str| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        matches!((first.parse::<u64>(), last.parse()), (Ok(first @ 1..), Ok(last)) if first <= last)
+    };
+    let text = text.replace(['[', ']'], " ");
+    text.split(',').all(|item| !item.trim().is_empty() && item.split_whitespace().all(is_range))
+}
