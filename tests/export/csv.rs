@@ -308,3 +308,17 @@ fn importing_gives_back_names_and_cuts() {
     assert_same_report("kernels", "", &trace, " --until 1105ns", &exported.path);
     assert_same_report("ranges", "cut", &trace, " --until 1105ns", &exported.path);
 }
+
+#[test]
+fn rocprofv3s_own_rows_come_back_as_they_were() {
+    let folder = tempdir().unwrap();
+    let header = "Kind,Agent_Id,Queue_Id,Stream_Id,Thread_Id,Dispatch_Id,Kernel_Id,Kernel_Name,Correlation_Id,\
+                  Start_Timestamp,End_Timestamp,LDS_Block_Size,Scratch_Size,VGPR_Count,Accum_VGPR_Count,SGPR_Count,\
+                  Workgroup_Size_X,Workgroup_Size_Y,Workgroup_Size_Z,Grid_Size_X,Grid_Size_Y,Grid_Size_Z";
+    let rows = [
+        r#""KERNEL_DISPATCH","Agent 4",2,7,50,1,1,"f(int, int)",1,1001,1013,512,0,8,0,16,64,1,1,128,1,1"#,
+        r#""KERNEL_DISPATCH","Agent 4",1,3,50,2,1,"f(int, int)",2,1027,1039,512,0,8,0,16,64,1,1,256,1,1"#,
+    ];
+    fs::write(folder.path().join("50_kernel_trace.csv"), format!("{header}\n{}\n", rows.join("\n"))).unwrap();
+    assert_eq!(lines(&export("csv", folder.path()).path, "50_kernel_trace"), rows);
+}

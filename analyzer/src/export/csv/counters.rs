@@ -6,7 +6,7 @@ use roctape_collector::format::Row;
 use roctape_collector::format::tables::{Counter, Kernel, UntimedKernel};
 use serde::{Deserialize, Serialize};
 
-use super::ids::{Ids, NO_CORRELATION};
+use super::ids::Ids;
 use super::sheet::{Cell, Prefix, Sheet, cells};
 use super::{Part, Result};
 use crate::model::{self, Batch, Sorter, Window};
@@ -90,7 +90,7 @@ fn write_row(
     let [lds, scratch, vgprs, agprs, sgprs] = ids.resources(symbol, launch.lds_bytes, launch.scratch_bytes);
     let number = f64::from_bits(value.bits);
     sheet.row(&cells![
-        launch.call.unwrap_or(NO_CORRELATION),
+        ids.launch(launch.call, dispatch),
         dispatch,
         &*ids.agent(value.device),
         launch.queue,

@@ -120,7 +120,7 @@ impl Files<'_> {
             kernel.id,
             kernel.symbol,
             &*name,
-            self.correlation(kernel.call),
+            self.correlation(Some(ids.launch(kernel.call, kernel.id))),
             kernel.start_ns,
             end_ns(kernel),
             lds,

@@ -63,6 +63,7 @@ pub(super) struct Ids<'t> {
     pub process: &'t Process,
     style: Style,
     agents: HashMap<u64, String>,
+    is_imported_without_calls: bool,
 }
 
 impl<'t> Ids<'t> {
@@ -74,7 +75,13 @@ impl<'t> Ids<'t> {
             _ => format!("Agent {}", logical_node(process, row.id)),
         };
         let agents = process.devices.iter().map(|(&id, device)| (id, label(&device.row))).collect();
-        Self { process, style, agents }
+        let is_imported_without_calls = process.is_imported() && process.row_count(Call::TABLE) == 0;
+        Self { process, style, agents, is_imported_without_calls }
+    }
+
+    /// A kernel's correlation id. Scripts tell kernels apart by it, so without calls the dispatch id stands in.
+    pub fn launch(&self, call: Option<u64>, dispatch: Option<u64>) -> u64 {
+        call.or(dispatch.filter(|_| self.is_imported_without_calls)).unwrap_or(NO_CORRELATION)
     }
 
     pub fn agent(&self, device: Option<u64>) -> Cow<'_, str> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use roctape_collector::format::tables::{Kernel, PcSample};
 
-use super::ids::NO_CORRELATION;
+use super::ids::Ids;
 use super::ordered::Event;
 use super::sheet::{Prefix, Sheet, cells};
 use super::{Part, Result};
@@ -18,7 +18,7 @@ const TEXTS: &[&str] = &["instruction", "source", "instruction_type", "stall_rea
 
 pub(super) fn write(part: &Part, prefix: Prefix) -> Result<()> {
     let calls = calls_of_sampled_kernels(part)?;
-    let mut sheets = [None, None];
+    let (ids, mut sheets) = (Ids::new(part.process, part.style), [None, None]);
     for event in part.scan::<PcSample>().ordered(Event::of::<PcSample>(TEXTS)) {
         let event = event?;
         let sample: PcSample = event.row();
@@ -41,7 +41,7 @@ pub(super) fn write(part: &Part, prefix: Prefix) -> Result<()> {
             sample.kernel,
             event.text(0),
             undecoded.as_deref().unwrap_or(event.text(1)),
-            call.unwrap_or(NO_CORRELATION),
+            ids.launch(call, sample.kernel),
             sample.issued,
             &*kind,
             &*reason,
