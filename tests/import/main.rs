@@ -7,7 +7,17 @@ mod csv_variants;
 mod irpf;
 mod json;
 mod loom;
+mod mutants;
+mod seeded;
 mod sqlite_files;
 mod sqlite_rocpd;
 mod sqlite_rpd;
 mod support;
+
+// For the random numbers, which `mutants` shares with the fuzzer.
+#[allow(dead_code)]
+#[path = "../format/draft.rs"]
+mod draft;
+#[allow(dead_code)]
+#[path = "../format/mutation.rs"]
+mod mutation;
