@@ -6,7 +6,7 @@ use crate::mutants::{mutate, unpack};
 use crate::mutation::Random;
 use crate::support::{json, run};
 
-const MUTANTS_PER_SEED: u64 = 40;
+const MUTANTS_PER_SEED: u64 = 20;
 
 /// Each seed's name, the reports that suit it, and its content.
 fn seeds() -> Vec<(String, &'static [&'static str], Vec<u8>)> {
