@@ -162,7 +162,10 @@ fn gpus(process: &Process) -> Vec<(String, String)> {
             .flatten()
             .collect();
         facts.dedup();
-        (process.device_label(Some(id)), facts.join(", "))
+        (
+            process.device_label(Some(id)),
+            if facts.is_empty() { "unknown model".into() } else { facts.join(", ") },
+        )
     })
     .collect()
 }
