@@ -69,9 +69,9 @@ pub(super) fn decode(
     planes: &mut Vec<u8>,
     words: &mut Vec<u64>,
 ) -> Result<(), Malformed> {
-    words.clear();
     let base = column.base();
     if column.planes() == 0 {
+        words.clear();
         words.resize(rows, base);
         return Ok(());
     }
@@ -79,22 +79,60 @@ pub(super) fn decode(
         return Err(Malformed("a column has more than 8 byte planes"));
     }
     decompress(block, rows * usize::from(column.planes()), planes)?;
-    words.extend(planes[..rows].iter().map(|&byte| u64::from(byte)));
-    for (plane, bytes) in planes.chunks_exact(rows).enumerate().skip(1) {
-        for (word, &byte) in words.iter_mut().zip(bytes) {
-            *word |= u64::from(byte) << (8 * plane);
-        }
-    }
-    match column.coding() {
-        Coding::Offset => words.iter_mut().for_each(|word| *word = word.wrapping_add(base)),
-        Coding::Delta => {
-            let mut previous = base;
-            for word in words.iter_mut() {
-                previous = previous.wrapping_add_signed(i64::from_word(*word));
-                *word = previous;
-            }
-        }
+    let offset = match column.coding() {
+        Coding::Offset => base,
+        Coding::Delta => 0,
         _ => return Err(Malformed("a column has an unknown coding")),
+    };
+    join_planes(planes, rows, offset, words);
+    if column.coding() == Coding::Delta {
+        let mut previous = base;
+        for word in words.iter_mut() {
+            previous = previous.wrapping_add_signed(i64::from_word(*word));
+            *word = previous;
+        }
     }
     Ok(())
+}
+
+/// Replaces `words` with each row's stored value plus `offset`, in one pass.
+fn join_planes(planes: &[u8], rows: usize, offset: u64, words: &mut Vec<u64>) {
+    #[inline(always)]
+    fn join<const PLANES: usize>(planes: &[u8], rows: usize, offset: u64, words: &mut Vec<u64>) {
+        let planes: [&[u8]; PLANES] = std::array::from_fn(|plane| &planes[plane * rows..][..rows]);
+        words.resize(rows, 0);
+        for (row, word) in (0..rows).zip(&mut words[..rows]) {
+            let stored = (0..PLANES).fold(0, |all, plane| all | u64::from(planes[plane][row]) << (8 * plane));
+            *word = stored.wrapping_add(offset);
+        }
+    }
+    vectorised(
+        #[inline(always)]
+        || match planes.len() / rows {
+            1 => join::<1>(planes, rows, offset, words),
+            2 => join::<2>(planes, rows, offset, words),
+            3 => join::<3>(planes, rows, offset, words),
+            4 => join::<4>(planes, rows, offset, words),
+            5 => join::<5>(planes, rows, offset, words),
+            6 => join::<6>(planes, rows, offset, words),
+            7 => join::<7>(planes, rows, offset, words),
+            _ => join::<8>(planes, rows, offset, words),
+        },
+    );
+}
+
+/// Runs loops that are inlined into it with AVX2, if the CPU has it. The baseline can neither widen
+/// bytes nor compare 64-bit words in one step.
+#[inline(always)]
+pub(super) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if std::arch::is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: the CPU has just said that it has the feature.
+        return unsafe { with_avx2(work) };
+    }
+    work()
 }
