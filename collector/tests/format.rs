@@ -5,7 +5,7 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use roctape_collector::format::tables::{Call, Direction, Kernel, Range, Symbol};
+use roctape_collector::format::tables::{Call, Direction, Kernel, Operation, Range, Symbol};
 use roctape_collector::format::{Damage, ReadError, Row, TraceFile, TraceWriter};
 
 fn open(bytes: &[u8]) -> Result<TraceFile, ReadError> {
@@ -136,6 +136,33 @@ fn any_damaged_byte_costs_only_its_segment() {
         );
         assert!(!rows::<Symbol>(&trace).is_empty(), "byte {at} cost the kernels their name");
     }
+}
+
+#[test]
+fn calls_are_flagged_as_linked_unless_one_may_be_a_launch_without_a_kernel() {
+    let (launch, query, undefined) = (1, 2, 3);
+    let cases: [(&[_], bool); 6] = [
+        (&[(launch, Some(1)), (query, Some(0))], true),
+        (&[(launch, None), (undefined, Some(2))], true),
+        (&[(launch, Some(0)), (launch, Some(0))], false),
+        (&[(launch, Some(1)), (launch, Some(0))], false),
+        (&[(query, Some(0)), (launch, Some(0))], false),
+        (&[(undefined, Some(0))], false),
+    ];
+    let mut writer = TraceWriter::new(Vec::new());
+    for (id, name) in [(launch, "hipModuleLaunchKernel"), (query, "hipGetDevice")] {
+        let name = writer.texts.text(name);
+        writer.push(&Operation { id, domain: None, name }).unwrap();
+    }
+    for (calls, _) in cases {
+        for &(operation, kernels) in calls {
+            writer.push(&Call { operation, kernels, ..Call::default() }).unwrap();
+        }
+        writer.flush().unwrap();
+    }
+    let trace = open(&writer.finish().unwrap()).unwrap();
+    let flags = Vec::from_iter(trace.segments(Call::TABLE).map(|at| at.header.linked));
+    assert_eq!(flags, cases.map(|(_, linked)| linked));
 }
 
 #[test]

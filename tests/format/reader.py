@@ -161,6 +161,7 @@ class Segment:
     end: int
     table: int
     is_open: bool
+    is_linked: bool
     rows: int
     min_ns: int
     max_ns: int
@@ -183,17 +184,26 @@ class IndexCheck:
             alike = [one for one in inside if (one.table, one.is_open) == key]
             first, last = min(one.min_ns for one in alike), max(one.max_ns for one in alike)
             sizes = [child.end - start, 0 if nth else child.end - child.start]
-            yield [*sizes, *key, sum(one.rows for one in alike), first, last - first]
+            yield [*sizes, *key, sum(one.rows for one in alike), first, last - first, 0]
 
     def add(self, segment: Segment, words: dict[int, list[int]]) -> None:
         if segment.table != INDEX_TABLE:
             self.seen.append(segment)
             return
-        rows = [[words[at][row] if at in words else 0 for at in range(9)] for row in range(segment.rows)]
+        rows = [[words[at][row] if at in words else 0 for at in range(10)] for row in range(segment.rows)]
         level, start = rows[0][:2]
         children = [root for root in self.roots if root[1] >= start]
         expected = [row for _, begin, child in children for row in self.summary(begin, child)] or [
-            [one.end - one.start, 0, one.table, one.is_open, one.rows, one.min_ns, one.max_ns - one.min_ns]
+            [
+                one.end - one.start,
+                0,
+                one.table,
+                one.is_open,
+                one.rows,
+                one.min_ns,
+                one.max_ns - one.min_ns,
+                one.is_linked,
+            ]
             for one in self.within(start, segment.start)
         ]
         if rows != [[level, start, *row] for row in expected] or any(c[0] != level - 1 for c in children):
@@ -215,7 +225,10 @@ def segments(file: bytes) -> Iterator[tuple[Segment, bytes]]:
         at += SEGMENT_HEADER.size + size
         if at <= len(file) and zlib.crc32(file[at - size : at]) == crc:
             start = at - size - SEGMENT_HEADER.size
-            yield Segment(start, at, table, bool(flags & 1), rows, min_ns, max_ns), file[at - size : at]
+            yield (
+                Segment(start, at, table, bool(flags & 1), bool(flags & 2), rows, min_ns, max_ns),
+                file[at - size : at],
+            )
 
 
 def read(file: bytes) -> Iterator[dict[str, object]]:

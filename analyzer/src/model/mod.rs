@@ -10,6 +10,7 @@ pub(crate) mod files;
 mod health;
 mod job;
 mod ordered;
+mod parallel;
 mod process;
 mod scan;
 mod sort;

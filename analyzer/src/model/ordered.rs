@@ -55,7 +55,7 @@ impl<'t, T: Timed> Ordered<'t, T> {
     /// Merges the events of another scan into a stream that has not been read yet.
     pub fn and(mut self, other: Scan<'t>, convert: impl FnMut(&Batch, &mut Vec<T>) + 't) -> Self {
         let scan = self.scans.len();
-        self.unloaded.extend(other.segments().into_iter().map(|(process, at)| Unloaded {
+        self.unloaded.extend(other.segments().map(|(process, at)| Unloaded {
             min_ns: process.trace_ns(at.header.min_ns),
             scan,
             process,

@@ -215,6 +215,14 @@ impl Process {
         (i128::from(clock_ns) - self.origin_ns).clamp(0, u64::MAX.into()) as u64
     }
 
+    /// What its clock read at an edge of a window. The ends of trace time stand for all beyond them.
+    pub(super) fn clock_at_edge(&self, trace_ns: u64) -> u64 {
+        match trace_ns {
+            0 | u64::MAX => trace_ns,
+            _ => (self.origin_ns + i128::from(trace_ns)).clamp(0, u64::MAX.into()) as u64,
+        }
+    }
+
     pub fn property(&self, key: &str) -> Option<&str> {
         self.properties.get(key).map(String::as_str)
     }

@@ -1,15 +1,11 @@
 //! Reads one table of all processes as batches of columns. Segments outside the window are skipped
 //! by their headers, and only the columns that were asked for are decoded.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{panic, thread};
-
 use roctape_collector::format::{Cell, Row, SegmentRef, Shape, Storage, Table, TextList};
 
+use super::parallel::{Placed, in_parallel};
 use super::{Process, Result, Trace, Window};
 
-/// Each worker holds a segment's columns and its own totals, so memory bounds their number.
-const MAX_WORKERS: usize = 16;
 const START: usize = 0;
 const DURATION: usize = 1;
 
@@ -82,7 +78,7 @@ impl<'t> Scan<'t> {
 
     /// The most rows that the scan can give, known without reading any.
     pub fn max_rows(&self) -> u64 {
-        self.segments().iter().map(|(_, at)| u64::from(at.header.rows)).sum()
+        self.segments().map(|(_, at)| u64::from(at.header.rows)).sum()
     }
 
     /// Visits every batch on all cores, and returns each worker's state for the caller to merge.
@@ -93,9 +89,9 @@ impl<'t> Scan<'t> {
         visit: impl Fn(&mut S, &Batch) + Sync,
     ) -> Result<Vec<S>> {
         let workers = in_parallel(
-            &self.segments(),
+            self.segments(),
             || (new_state(), Vec::new()),
-            |(state, columns), &(process, at)| {
+            |(state, columns), process, at| {
                 if let Some(batch) = self.load(process, at, columns)? {
                     visit(state, &batch);
                 }
@@ -116,33 +112,24 @@ impl<'t> Scan<'t> {
         Ok(())
     }
 
-    pub(super) fn segments(&self) -> Vec<(&'t Process, &'t SegmentRef)> {
+    /// The index is read as the iterator reaches it.
+    pub(super) fn segments(&self) -> impl Iterator<Item = Placed<'t>> + Send + use<'t> {
+        let Self { table, unfinished, process: chosen, .. } = *self;
+        let Window { since_ns, until_ns } = if table.shape.has_time() { self.window } else { Window::ALL };
         let processes = self.trace.processes().iter();
         processes
-            .filter(|process| self.process.is_none_or(|index| index == process.index))
-            .flat_map(|process| {
-                let finished = (!self.unfinished).then(|| self.finished_segments(process));
-                let open = self.unfinished.then(|| process.open_segments(self.table));
+            .filter(move |process| chosen.is_none_or(|index| index == process.index))
+            .flat_map(move |process| {
+                let [first_ns, last_ns] = [since_ns, until_ns].map(|edge| process.clock_at_edge(edge));
+                let finished = (!unfinished).then(|| process.file.segments_during(table, first_ns, last_ns));
+                let open = unfinished.then(|| process.open_segments(table));
                 finished.into_iter().flatten().chain(open.into_iter().flatten()).map(move |at| (process, at))
             })
-            .filter(|(process, at)| {
-                !self.table.shape.has_time()
-                    || process.trace_ns(at.header.min_ns) < self.window.until_ns
-                        && process.trace_ns(at.header.max_ns) >= self.window.since_ns
+            .filter(move |(process, at)| {
+                !table.shape.has_time()
+                    || process.trace_ns(at.header.min_ns) < until_ns
+                        && process.trace_ns(at.header.max_ns) >= since_ns
             })
-            .collect()
-    }
-
-    /// At least those that reach into the window.
-    fn finished_segments(&self, process: &'t Process) -> impl Iterator<Item = &'t SegmentRef> + use<'t> {
-        let Window { since_ns, until_ns } =
-            if self.table.shape.has_time() { self.window } else { Window::ALL };
-        // Times outside the range of trace time count as its ends.
-        let clock_ns = |trace_ns| match trace_ns {
-            0 | u64::MAX => trace_ns,
-            _ => (process.origin_ns + i128::from(trace_ns)).clamp(0, u64::MAX.into()) as u64,
-        };
-        process.file.segments_during(self.table, clock_ns(since_ns), clock_ns(until_ns))
     }
 
     /// Decodes a segment into `columns`; `None` if it is damaged.
@@ -225,30 +212,4 @@ impl Batch<'_> {
         (0..self.len)
             .map(|row| R::from_words(|position| self.columns[position].get(row).copied().unwrap_or(0)))
     }
-}
-
-/// Shares `items` among a worker per core, and returns the workers' states.
-pub(super) fn in_parallel<T: Sync, S: Send>(
-    items: &[T],
-    new_state: impl Fn() -> S + Sync,
-    visit: impl Fn(&mut S, &T) -> Result<()> + Sync,
-) -> Result<Vec<S>> {
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let mut state = new_state();
-        while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
-            visit(&mut state, item).inspect_err(|_| next.store(items.len(), Ordering::Relaxed))?;
-        }
-        Ok(state)
-    };
-    let workers = thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS).min(items.len());
-    thread::scope(|scope| {
-        // Where threads are rationed, as on login nodes, those that did start do all the work.
-        let others: Vec<_> =
-            (1..workers).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)).collect();
-        let own = work();
-        let others =
-            others.into_iter().map(|other| other.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
-        std::iter::once(own).chain(others).collect()
-    })
 }

@@ -10,10 +10,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use roctape_collector::format::tables::{Call, Domain, Kernel, Pause, Transfer};
 use roctape_collector::format::{
-    Cell, INDEX, Malformed, Row, Segment, SegmentHeader, SegmentRef, Span, Table,
+    Cell, INDEX, Malformed, Row, Segment, SegmentHeader, SegmentRef, Span, Table, launches_kernels,
 };
 
-use super::scan::in_parallel;
+use super::parallel::{Placed, cost_rows, in_parallel};
 use super::{Process, Trace, Window};
 
 const JUDGED: [&Table; 3] = [Kernel::TABLE, Transfer::TABLE, Call::TABLE];
@@ -22,8 +22,9 @@ const CLOCK_SLACK_NS: u64 = 10_000;
 /// Comparing starts with launches costs as much as a whole report. Past this many kernels it is
 /// done for a sample of the segments, and for all once that finds a fault.
 const MAX_KERNELS_UNSAMPLED: u64 = 4_000_000;
-/// The rows of each table that a quick look reads.
+/// The rows of each table that a post-mortem reads, and that are judged at the end of a recording.
 const QUICK_ROWS: u64 = 1_000_000;
+const GLANCE_ROWS: u64 = 100_000;
 
 /// Counts of the rows that have been judged so far.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,6 +51,8 @@ pub(super) struct Judge {
     pauses: Vec<Pause>,
     expects_links: bool,
     is_sampling: AtomicBool,
+    /// Takes no header's word for its rows.
+    is_verifying: AtomicBool,
     judged: Mutex<Judged>,
 }
 
@@ -87,12 +90,14 @@ impl Judge {
             pauses,
             expects_links: process.why_untraced(Domain::Hip).is_none(),
             is_sampling: (process.row_count(Kernel::TABLE) > MAX_KERNELS_UNSAMPLED).into(),
+            is_verifying: false.into(),
             judged: Mutex::default(),
         }
     }
 
     fn concerns(&self, at: &SegmentRef) -> bool {
-        let matters = at.header.table != Call::TABLE.id || !self.launches.is_empty();
+        let is_vouched_for = at.header.linked && !self.is_verifying.load(Ordering::Relaxed);
+        let matters = at.header.table != Call::TABLE.id || !(is_vouched_for || self.launches.is_empty());
         matters && !at.header.open && JUDGED.iter().any(|table| table.id == at.header.table)
     }
 
@@ -164,11 +169,6 @@ impl Judge {
     }
 }
 
-fn launches_kernels(name: &str) -> bool {
-    let is_kernel_launch = name.starts_with("hip") && name.contains("Launch") && name.contains("Kernel");
-    is_kernel_launch || name.starts_with("hipGraphLaunch") || name == "hipLaunchByPtr"
-}
-
 struct Columns<'a> {
     segment: &'a Segment,
     decoded: &'a [Vec<u64>],
@@ -224,8 +224,9 @@ impl Process {
 impl Trace {
     /// Judges the segments that reach into a window. Asking after a report has read its own is cheaper.
     pub fn judge(&self, window: Window) {
-        let segments = JUDGED.iter().flat_map(|table| self.scan(table).starting_in(window).segments());
-        judge_segments(&segments.collect::<Vec<_>>());
+        self.judge_segments(|| {
+            JUDGED.iter().flat_map(|table| self.scan(table).starting_in(window).segments())
+        });
     }
 
     /// Checks every segment's checksum and judges every row, so that the warnings cover the whole trace.
@@ -233,6 +234,7 @@ impl Trace {
         let mut segments = Vec::new();
         for process in self.processes() {
             process.judge.is_sampling.store(false, Ordering::Relaxed);
+            process.judge.is_verifying.store(true, Ordering::Relaxed);
             let listed: Vec<_> = process.file.listed_segments().collect();
             let is_listed = |at: &SegmentRef| listed.binary_search_by_key(&at.offset, |at| at.offset).is_ok();
             for at in process.file.all_segments().iter().filter(|at| !is_listed(at)) {
@@ -245,7 +247,10 @@ impl Trace {
             }
             segments.extend(listed.into_iter().map(|at| (process, at)));
         }
-        in_parallel(&segments, || (), |(), &(process, at)| see(process, at)).map(drop)
+        let see = |(): &mut (), process: &Process, at: &SegmentRef| {
+            process.read(at, |segment| process.judge.see(at, segment, &[])).map(drop)
+        };
+        in_parallel(segments.into_iter(), || (), see).map(drop)
     }
 
     /// Judges the end of each process, quickly at any size. Returns whether that was all of the trace.
@@ -253,47 +258,52 @@ impl Trace {
         let (mut segments, mut is_all) = (Vec::new(), true);
         for process in self.processes() {
             for table in JUDGED {
-                let latest = self.latest_segments(process, table);
+                let latest = self.last_rows(process, table, GLANCE_ROWS);
                 is_all &= latest.last().copied() == process.file.segments(table).next();
                 segments.extend(latest.into_iter().map(|at| (process, at)));
             }
         }
-        judge_segments(&segments);
+        self.judge_segments(|| segments.iter().copied());
         is_all
     }
 
     /// The last segments of a table, newest first: a process's share of a quick look, and at least one.
     pub fn latest_segments<'t>(&self, process: &'t Process, table: &Table) -> Vec<&'t SegmentRef> {
-        let mut room = (QUICK_ROWS / self.processes().len() as u64).max(1);
+        self.last_rows(process, table, QUICK_ROWS)
+    }
+
+    fn last_rows<'t>(&self, process: &'t Process, table: &Table, rows: u64) -> Vec<&'t SegmentRef> {
+        let mut room = (rows / self.processes().len() as u64).max(1);
         let fits = |at: &&SegmentRef| {
             let had_room = room > 0;
-            room = room.saturating_sub(at.header.rows.into());
+            room = room.saturating_sub(cost_rows(at));
             had_room
         };
         process.file.segments(table).rev().take_while(fits).collect()
     }
-}
 
-fn see(process: &Process, at: &SegmentRef) -> super::Result<()> {
-    process.read(at, |segment| process.judge.see(at, segment, &[])).map(drop)
-}
-
-fn judge_segments(segments: &[(&Process, &SegmentRef)]) {
-    // The second round is for the segments that a sample passed over before it found a fault.
-    for _ in 0..2 {
-        let is_due = |&&(process, at): &&(&Process, &SegmentRef)| {
+    fn judge_segments<'t, I: Iterator<Item = Placed<'t>> + Send>(&self, segments: impl Fn() -> I) {
+        let is_due = |&(process, at): &Placed| {
             process.judge.is_due(at) && !process.damaged.lock().contains_key(&at.offset)
         };
-        let judge = |(): &mut (), &&(process, at): &&(&Process, &SegmentRef)| {
+        let judge = |(): &mut (), process: &Process, at: &SegmentRef| {
             // A segment that only the verdict needs must not stop a report: it counts as unreadable.
             if process.read(at, |segment| process.judge.judge(at, segment, &[])).is_err() {
                 process.damaged.lock().insert(at.offset, at.header);
             }
             Ok(())
         };
-        drop(in_parallel(&segments.iter().filter(is_due).collect::<Vec<_>>(), || (), judge));
-        if segments.iter().all(|(process, _)| process.judge.is_sampling.load(Ordering::Relaxed)) {
-            break;
+        let sampling = || {
+            self.processes()
+                .iter()
+                .filter(|process| process.judge.is_sampling.load(Ordering::Relaxed))
+                .count()
+        };
+        let before = sampling();
+        drop(in_parallel(segments().filter(is_due), || (), judge));
+        // A sample found a fault, and had passed some segments over by then.
+        if sampling() < before {
+            drop(in_parallel(segments().filter(is_due), || (), judge));
         }
     }
 }

@@ -37,8 +37,13 @@ impl Stats {
         self.count += 1;
         self.total_ns += u128::from(ns);
         self.squares = self.squares.wrapping_add(u128::from(ns) * u128::from(ns));
-        self.min_ns = self.min_ns.min(ns);
-        self.max_ns = self.max_ns.max(ns);
+        // Branches that are seldom taken cost less than two more stores for every row.
+        if ns < self.min_ns {
+            self.min_ns = ns;
+        }
+        if ns > self.max_ns {
+            self.max_ns = ns;
+        }
     }
 
     pub fn if_any<T>(&self, value: T) -> Option<T> {

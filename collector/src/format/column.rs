@@ -14,28 +14,46 @@ pub(super) fn encode(
     planes: &mut Vec<u8>,
     data: &mut Vec<u8>,
 ) -> Column {
-    let (coding, base) = if ascending {
+    let (coding, base, plane_count) = vectorised(
+        #[inline(always)]
+        || {
+            let (coding, base) = subtract(words, ascending);
+            (coding, base, split_planes(words, planes))
+        },
+    );
+    let len_bytes = if plane_count == 0 { 0 } else { compress(planes, data) };
+    Column::new(base, len_bytes as u32, position as u16, coding, plane_count as u8)
+}
+
+#[inline(always)]
+fn subtract(words: &mut [u64], ascending: bool) -> (Coding, u64) {
+    if ascending {
         let base = words[0];
         let mut previous = base;
-        for word in words.iter_mut() {
+        for word in words {
             let delta = word.wrapping_sub(previous) as i64;
             previous = std::mem::replace(word, delta.to_word());
         }
         (Coding::Delta, base)
     } else {
-        let base = words.iter().copied().min().unwrap_or(0);
+        let base = words.iter().fold(u64::MAX, |least, &word| least.min(word));
         words.iter_mut().for_each(|word| *word -= base);
         (Coding::Offset, base)
-    };
-    let bits = u64::BITS - words.iter().fold(0, |all, word| all | word).leading_zeros();
-    let plane_count = bits.div_ceil(8);
-
-    planes.clear();
-    for plane in 0..plane_count {
-        planes.extend(words.iter().map(|word| (word >> (8 * plane)) as u8));
     }
-    let len_bytes = if plane_count == 0 { 0 } else { compress(planes, data) };
-    Column::new(base, len_bytes as u32, position as u16, coding, plane_count as u8)
+}
+
+/// Replaces `planes` with as many as the words need, and returns that number.
+#[inline(always)]
+fn split_planes(words: &[u64], planes: &mut Vec<u8>) -> usize {
+    let bits = u64::BITS - words.iter().fold(0, |all, word| all | word).leading_zeros();
+    let count = bits.div_ceil(8) as usize;
+    planes.resize(count * words.len(), 0);
+    for (plane, bytes) in planes.chunks_exact_mut(words.len()).enumerate() {
+        for (byte, word) in bytes.iter_mut().zip(words) {
+            *byte = (word >> (8 * plane)) as u8;
+        }
+    }
+    count
 }
 
 /// Appends one LZ4 block to `out` and returns its size.

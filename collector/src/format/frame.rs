@@ -22,6 +22,7 @@ pub(super) const SEGMENT_HEADER_BYTES: usize = 40;
 pub(super) const MAX_ROWS: u32 = 1 << 16;
 pub(super) const MAX_PAYLOAD_BYTES: u32 = 96 << 20;
 const OPEN_FLAG: u16 = 1;
+const LINKED_FLAG: u16 = 2;
 
 pub(crate) fn file_header() -> [u8; FILE_HEADER_BYTES] {
     let mut header = [0; FILE_HEADER_BYTES];
@@ -36,6 +37,8 @@ pub struct SegmentHeader {
     pub table: u16,
     /// The rows had begun and not ended at `max_ns`: they are part of a snapshot, not events.
     pub open: bool,
+    /// The rows are calls, and its writer vouches that none is a launch without a kernel.
+    pub linked: bool,
     pub rows: u32,
     /// The earliest start.
     pub min_ns: u64,
@@ -56,7 +59,9 @@ impl SegmentHeader {
         out.extend(SEGMENT_MAGIC);
         out.extend(self.payload_bytes.to_le_bytes());
         out.extend(self.table.to_le_bytes());
-        out.extend((if self.open { OPEN_FLAG } else { 0 }).to_le_bytes());
+        out.extend(
+            ((u16::from(self.open) * OPEN_FLAG) | (u16::from(self.linked) * LINKED_FLAG)).to_le_bytes(),
+        );
         out.extend(self.rows.to_le_bytes());
         out.extend(self.min_ns.to_le_bytes());
         out.extend(self.max_ns.to_le_bytes());
@@ -71,6 +76,7 @@ impl SegmentHeader {
             payload_bytes: u32::from_le_bytes(field(bytes, 4)),
             table: u16::from_le_bytes(field(bytes, 8)),
             open: u16::from_le_bytes(field(bytes, 10)) & OPEN_FLAG != 0,
+            linked: u16::from_le_bytes(field(bytes, 10)) & LINKED_FLAG != 0,
             rows: u32::from_le_bytes(field(bytes, 12)),
             min_ns: u64::from_le_bytes(field(bytes, 16)),
             max_ns: u64::from_le_bytes(field(bytes, 24)),

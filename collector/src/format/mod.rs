@@ -8,6 +8,8 @@ mod frame;
 #[rustfmt::skip]
 mod generated;
 mod index;
+mod launches;
+mod pending;
 mod reader;
 mod schema;
 mod segment;
@@ -18,6 +20,7 @@ mod writer;
 
 pub use frame::{FILE_EXTENSION, FILE_MAGIC, SegmentHeader, VERSION};
 pub use index::{Extent, INDEX};
+pub use launches::launches_kernels;
 pub use reader::{ReadError, TraceFile};
 pub use schema::{Cell, Column, Meaning, Row, Shape, Span, Storage, Table};
 pub use segment::{Malformed, Segment};

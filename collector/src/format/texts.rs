@@ -75,6 +75,16 @@ impl Texts {
         Some(id)
     }
 
+    /// Takes on the texts of `other` under the same ids, and keeps its own memory.
+    pub(crate) fn replace_with(&mut self, other: &Texts) {
+        self.bytes.clear();
+        self.entries.clear();
+        self.by_content.clear();
+        for entry in &other.entries {
+            self.child(entry.parent, &other.bytes[entry.bytes.clone()]);
+        }
+    }
+
     /// Roughly the memory in use.
     pub fn size_bytes(&self) -> usize {
         self.bytes.len() + self.entries.len() * size_of::<Entry>()
@@ -101,7 +111,9 @@ impl Texts {
 /// Picks the texts that one segment uses out of a [`Texts`], and numbers them anew.
 #[derive(Debug, Default)]
 pub(super) struct TextPacker {
-    packed_ids: hashbrown::HashMap<TextId, u32>,
+    /// By a text's index: its number in the segment, or 0.
+    numbers: Vec<u32>,
+    used: Vec<TextId>,
     last: (u64, u64),
     pub packed: Vec<u8>,
     pub sizes: SpelledSizes,
@@ -109,14 +121,14 @@ pub(super) struct TextPacker {
 
 impl TextPacker {
     pub fn clear(&mut self) {
-        self.packed_ids.clear();
+        self.used.drain(..).for_each(|id| self.numbers[id.index()] = 0);
         self.packed.clear();
         self.sizes.clear();
         self.last = (0, 0);
     }
 
     pub fn count(&self) -> u32 {
-        self.packed_ids.len() as u32
+        self.used.len() as u32
     }
 
     /// The word that stands for a text in the segment.
@@ -130,8 +142,10 @@ impl TextPacker {
 
     fn pack_with_parents(&mut self, texts: &Texts, id: Option<TextId>) -> u32 {
         let Some(id) = id else { return 0 };
-        if let Some(&packed) = self.packed_ids.get(&id) {
-            return packed;
+        match self.numbers.get(id.index()) {
+            Some(0) => {}
+            Some(&packed) => return packed,
+            None => self.numbers.resize(texts.entries.len(), 0),
         }
         let (parent, mut name) = texts.get(id);
         let parent = self.pack_with_parents(texts, parent);
@@ -139,13 +153,12 @@ impl TextPacker {
         if self.packed.len() + name.len() > MAX_TEXT_BYTES / 2 {
             name = &name[..name.len().min(16)];
         }
-        self.packed.extend_from_slice(&parent.to_le_bytes());
-        self.packed.extend_from_slice(&(name.len() as u32).to_le_bytes());
+        self.packed.extend_from_slice(&(u64::from(parent) | (name.len() as u64) << 32).to_le_bytes());
         self.packed.extend_from_slice(name);
         self.sizes.push(parent, name);
-        let packed = self.count() + 1;
-        self.packed_ids.insert(id, packed);
-        packed
+        self.used.push(id);
+        self.numbers[id.index()] = self.count();
+        self.count()
     }
 }
 

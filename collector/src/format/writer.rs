@@ -7,94 +7,16 @@ use flatbuffers::FlatBufferBuilder;
 use super::frame::{MAX_PAYLOAD_BYTES, SegmentHeader, file_header};
 use super::generated::{self, Coding, SegmentArgs};
 use super::index::{INDEX, Indexer};
-use super::schema::{Cell, MAX_COLUMNS, Meaning, Row, Shape, Storage, Table};
+use super::launches::OtherOperations;
+use super::pending::Pending;
+use super::schema::{Cell, Meaning, Row, Shape, Storage, Table};
 use super::segment::Segment;
-use super::tables;
-use super::texts::{TextPacker, Texts};
+use super::tables::{self, Call, Operation};
+use super::texts::{TextId, TextPacker, Texts};
 use super::{column, density};
 
 /// Rows per segment: enough to compress well, few enough to stay in a core's cache.
 const SEGMENT_ROWS: usize = 1 << 14;
-
-/// The rows of one table that are not in a segment yet. Most columns of most segments never change,
-/// so a row costs one comparison with the first row, and a store for each column that varies.
-#[derive(Debug)]
-struct Pending {
-    table: &'static Table,
-    rows: usize,
-    first: [u64; MAX_COLUMNS],
-    /// All ones for a column that has equalled `first` so far, else zero.
-    is_constant: [u64; MAX_COLUMNS],
-    /// The other columns, by position.
-    varying: Vec<(usize, Vec<u64>)>,
-    spare: Vec<Vec<u64>>,
-}
-
-impl Pending {
-    #[inline(always)]
-    fn push(&mut self, words: &[u64]) {
-        let expected = self.first.iter().zip(&self.is_constant);
-        let changes =
-            words.iter().zip(expected).fold(0, |all, (word, (first, mask))| all | (word ^ first) & mask);
-        if changes != 0 {
-            self.begin_or_vary(words);
-        }
-        for (position, column) in &mut self.varying {
-            column.push(words[*position]);
-        }
-        self.rows += 1;
-    }
-
-    #[cold]
-    fn begin_or_vary(&mut self, words: &[u64]) {
-        if self.rows == 0 {
-            return self.first[..words.len()].copy_from_slice(words);
-        }
-        for (position, &word) in words.iter().enumerate() {
-            if (word ^ self.first[position]) & self.is_constant[position] != 0 {
-                let mut column = self.spare.pop().unwrap_or_default();
-                column.resize(self.rows, self.first[position]);
-                self.varying.push((position, column));
-                self.is_constant[position] = 0;
-            }
-        }
-    }
-
-    /// A column's words; none if it is constant.
-    fn words(&self, position: usize) -> &[u64] {
-        self.varying.iter().find(|(at, _)| *at == position).map_or(&[], |(_, words)| words)
-    }
-
-    fn column(&self, position: usize) -> impl Iterator<Item = u64> {
-        let (words, first) = (self.words(position), self.first[position]);
-        (0..self.rows).map(move |row| words.get(row).copied().unwrap_or(first))
-    }
-
-    /// Takes a column's words for good, and keeps their memory for the next segment.
-    fn consume<T>(&mut self, position: usize, use_words: impl FnOnce(&mut [u64]) -> T) -> T {
-        let Some(index) = self.varying.iter().position(|(at, _)| *at == position) else {
-            return use_words(&mut []);
-        };
-        let (_, mut words) = self.varying.swap_remove(index);
-        let result = use_words(&mut words);
-        words.clear();
-        self.spare.push(words);
-        self.is_constant[position] = u64::MAX;
-        result
-    }
-
-    fn time_range(&self) -> (u64, u64) {
-        let starts = || self.column(0);
-        let end =
-            |(start, duration): (u64, u64)| start.saturating_add(i64::from_word(duration).max(0) as u64);
-        let max_ns = match self.table.shape {
-            Shape::Definition | Shape::Untimed => return (0, 0),
-            Shape::Instant => starts().max(),
-            Shape::Span => starts().zip(self.column(1)).map(end).max(),
-        };
-        (starts().min().unwrap_or(0), max_ns.unwrap_or(0))
-    }
-}
 
 /// Gathers rows of all tables and appends their segments to [`Self::bytes`].
 pub(crate) struct SegmentEncoder {
@@ -104,6 +26,7 @@ pub(crate) struct SegmentEncoder {
     pending: Vec<Pending>,
     builder: FlatBufferBuilder<'static>,
     packer: TextPacker,
+    other_operations: OtherOperations,
     planes: Vec<u8>,
     data: Vec<u8>,
 }
@@ -111,20 +34,13 @@ pub(crate) struct SegmentEncoder {
 impl SegmentEncoder {
     /// `open` marks every segment as part of a snapshot.
     pub fn new(open: bool) -> Self {
-        let pending = |&table: &&'static Table| Pending {
-            table,
-            rows: 0,
-            first: [0; MAX_COLUMNS],
-            is_constant: [u64::MAX; MAX_COLUMNS],
-            varying: Vec::new(),
-            spare: Vec::new(),
-        };
         Self {
             bytes: Vec::new(),
             open,
-            pending: tables::ALL.iter().chain([&INDEX]).map(pending).collect(),
+            pending: tables::ALL.iter().chain([&INDEX]).map(|table| Pending::new(table)).collect(),
             builder: FlatBufferBuilder::new(),
             packer: TextPacker::default(),
+            other_operations: OtherOperations::default(),
             planes: Vec::new(),
             data: Vec::new(),
         }
@@ -179,7 +95,25 @@ impl SegmentEncoder {
         }
     }
 
+    /// Learns from operations. Of calls, returns whether every launch has a kernel.
+    fn follow_launches(&mut self, index: usize, texts: &Texts) -> bool {
+        let pending = &self.pending[index];
+        let position = |name| pending.table.position(name);
+        if pending.table.id == Operation::TABLE.id {
+            for (id, name) in pending.column(position("id")).zip(pending.column(position("name"))) {
+                let name = Option::<TextId>::from_word(name).map_or(&[][..], |name| texts.get(name).1);
+                self.other_operations.define(id, name);
+            }
+        }
+        pending.table.id == Call::TABLE.id && !self.open && {
+            let [operation, kernels] = ["operation", "kernels"].map(position);
+            let rows = pending.words(operation).len().max(pending.words(kernels).len()).max(1);
+            self.other_operations.explain(pending.column(operation).zip(pending.column(kernels)).take(rows))
+        }
+    }
+
     fn encode(&mut self, index: usize, texts: &Texts) {
+        let linked = self.follow_launches(index, texts);
         let pending = &mut self.pending[index];
         let (min_ns, max_ns) = pending.time_range();
         self.packer.clear();
@@ -235,6 +169,7 @@ impl SegmentEncoder {
         let header = SegmentHeader {
             table: pending.table.id,
             open: self.open,
+            linked,
             rows: std::mem::take(&mut pending.rows) as u32,
             min_ns,
             max_ns,

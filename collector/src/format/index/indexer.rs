@@ -74,6 +74,7 @@ impl Indexer {
     fn add_leaf(&mut self, out: &mut Vec<u8>) {
         let row = |header: &SegmentHeader| IndexRow {
             bytes: header.len_bytes(),
+            linked: header.linked,
             ..IndexRow::about((header.table, header.open), Extent::of(header))
         };
         let rows = self.unlisted.iter().map(row).collect();

@@ -40,6 +40,8 @@ table! {
         min_ns: u64 as Time,
         /// Their greatest `max_ns`, less `min_ns`.
         span_ns: u64,
+        /// In a leaf, whether the segment is flagged as linked.
+        linked: bool,
     }
 }
 

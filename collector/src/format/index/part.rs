@@ -142,8 +142,15 @@ fn leaf(rows: &[IndexRow], end: &mut u64) -> Option<Content> {
     for row in rows {
         let ((table, open), Extent { rows, min_ns, max_ns }) = row.subject()?;
         let payload_bytes = row.bytes.checked_sub(SEGMENT_HEADER_BYTES as u64)?.try_into().ok()?;
-        let header =
-            SegmentHeader { table, open, rows: rows.try_into().ok()?, min_ns, max_ns, payload_bytes };
+        let header = SegmentHeader {
+            table,
+            open,
+            linked: row.linked,
+            rows: rows.try_into().ok()?,
+            min_ns,
+            max_ns,
+            payload_bytes,
+        };
         segments.push(SegmentRef { offset: *end, header: header.keeps_to_limits().then_some(header)? });
         *end = end.checked_add(row.bytes)?;
     }

@@ -333,10 +333,10 @@ impl Assembler {
     }
 
     fn drop_unused_texts(&mut self) {
-        let old = std::mem::take(&mut self.texts);
+        let (mut old, mut kept) = (std::mem::take(&mut self.texts), Texts::default());
         let mut moved = HashMap::new();
         let mut keep = |cell: &mut Option<TextId>| {
-            *cell = *moved.entry(*cell).or_insert_with(|| self.texts.adopt(&old, *cell));
+            *cell = *moved.entry(*cell).or_insert_with(|| kept.adopt(&old, *cell));
         };
         for thread in &mut self.threads {
             thread.ranges.iter_mut().for_each(|open| keep(&mut open.row.name));
@@ -346,6 +346,9 @@ impl Assembler {
         }
         self.process_ranges.values_mut().for_each(|open| keep(&mut open.row.name));
         self.in_flight.change_paths(keep);
+        // With ever-new names this runs after each batch, and growing a new table costs more than filling it.
+        old.replace_with(&kept);
+        self.texts = old;
         self.kept_text_bytes = self.texts.size_bytes();
     }
 }
