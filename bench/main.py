@@ -42,7 +42,7 @@ def parse_arguments() -> argparse.Namespace:
         "sections",
         nargs="*",
         metavar="SECTION",
-        help=f"{', '.join(DEFAULT_SECTIONS)} (the default); or instructions, which is slow",
+        help=f"{', '.join(DEFAULT_SECTIONS)} (the default); or instructions, which needs valgrind",
     )
     parser.add_argument(
         "--rounds",

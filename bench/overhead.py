@@ -24,24 +24,24 @@ def calls(bench: Bench) -> Iterator[Row]:
         ("A HIP call", "api", 1, 20),
         ("A HIP call, two threads", "api", 2, 20),
         ("A roctx push and pop", "ranges", 1, 6),
+        ("A push and pop of a new name", "names", 1, 6),
+        ("A push and pop of a new name, two threads", "names", 2, None),
     ]:
         # rocprofv3 takes seconds to write even these. The others run ten times as long: far past
         # what a ring holds, so that the collector's work is in the figure.
-        count = bench.scaled(200_000 // threads)
-        tools = recording + [Tool.PAUSED] * (threads == 1)
+        count = bench.scaled((100_000 if mode == "names" else 200_000) // threads)
+        tools = recording + [Tool.PAUSED] * (mode != "names")
         cases = [Case(tool, mode, count if tool is Tool.CSV else 10 * count, threads) for tool in tools]
         times = timed(bench, cases)
         cost = {tool: time - times[Tool.NONE] for tool, time in times.items()}
         ours, theirs = cost[Tool.ROCTAPE], cost[Tool.CSV]
         ratio = share(ours, theirs, "what rocprofv3 adds")
-        yield Row(
-            measure,
-            shown(bench, cases, *recording),
-            added(ours, duration),
-            ratio,
-            f"at most 1/{factor}",
-            ours * factor <= theirs,
-        )
+        row = Row(measure, shown(bench, cases, *recording), added(ours, duration), ratio)
+        if factor:
+            row.target, row.met = f"at most 1/{factor}", ours * factor <= theirs
+        yield row
+        if threads == 1:
+            yield background(bench, measure, cases)
         if Tool.PAUSED in cost:
             ours, theirs = cost[Tool.PAUSED], cost[Tool.PROBE]
             paused = shown(bench, cases, Tool.NONE, Tool.PROBE, Tool.PAUSED)
@@ -56,6 +56,18 @@ def calls(bench: Bench) -> Iterator[Row]:
             yield row
 
 
+def background(bench: Bench, measure: str, cases: Sequence[Case]) -> Row:
+    """The CPU time of threads that are not the program's: for roctape, its collector and writer."""
+    used = {c.tool.value: bench.of(c, "background_ns") for c in cases if c.tool in (Tool.NONE, Tool.ROCTAPE)}
+    bare, ours = map(median, used.values())
+    return Row(f"{measure}: the collector's CPU time", figures(used, duration), added(ours - bare, duration))
+
+
+def is_inconclusive(ours: Sequence[float], theirs: Sequence[float], limit: float) -> bool:
+    """Whether the spread exceeds the margin, so that other rounds would have given the other verdict."""
+    return min(ours) <= limit * max(theirs) and max(ours) > limit * min(theirs)
+
+
 def launches(bench: Bench) -> Iterator[Row]:
     recording = [Tool.NONE, Tool.PROBE, Tool.CSV, Tool.ROCTAPE]
     for measure, mode, count in [
@@ -67,13 +79,16 @@ def launches(bench: Bench) -> Iterator[Row]:
         ours, paused, probe, bare = (
             times[tool] for tool in (Tool.ROCTAPE, Tool.PAUSED, Tool.PROBE, Tool.NONE)
         )
+        rounds = {case.tool: bench.of(case, "iteration_ns") for case in cases}
+        unsure = is_inconclusive(rounds[Tool.ROCTAPE], rounds[Tool.PROBE], 1.05)
         yield Row(
             measure,
             shown(bench, cases, *recording),
             added(ours - bare, duration),
             share(ours, probe, "the probe"),
-            "at most 1.05 ×",
-            ours <= 1.05 * probe,
+            "at most 1.05 ×; `instructions` decides",
+            None if unsure else ours <= 1.05 * probe,
+            unsure,
         )
         yield Row(
             f"{measure}, paused",

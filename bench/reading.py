@@ -38,7 +38,7 @@ def cached(rows: int, extension: str, writer: Command, sources: list[Path]) -> P
 def trace_of(rows: int) -> Path:
     sources = [
         CHECKOUT / "collector/examples/bench_trace.rs",
-        *sorted(CHECKOUT.glob("collector/src/format/*.rs")),
+        *sorted(CHECKOUT.glob("collector/src/format/**/*.rs")),
     ]
     return cached(rows, "roctape", [TARGET / "release/examples/bench_trace"], sources)
 

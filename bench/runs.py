@@ -113,6 +113,7 @@ class Bench:
                 raise BenchError(f"{case}: it wrote nothing:\n{finished.errors}")
         return {
             "iteration_ns": float(iteration_ns),
+            "background_ns": float(printed["background_cpu_ns"][1]) / (case.count * case.threads),
             "start_ns": work_end * 1e9 - float(iteration_ns) * case.count,
             "exit_ns": (finished.seconds - work_end) * 1e9,
             "whole_ns": finished.seconds * 1e9,

@@ -8,6 +8,8 @@ from reading import DISPATCHES, report, trace_of
 from runs import Bench, Case, Tool
 from table import Row, duration, figures, share, size
 
+USUAL_KERNELS = 10_000
+
 
 def compare(bench: Bench, measure: str, runs: dict[int, str]) -> Iterator[Row]:
     for what, figure, unit in [("time", "whole_ns", duration), ("peak memory", "peak_bytes", size)]:
@@ -24,10 +26,13 @@ def compare(bench: Bench, measure: str, runs: dict[int, str]) -> Iterator[Row]:
 
 
 def scaling(bench: Bench) -> Iterator[Row]:
-    calls = bench.scaled(MANY_CALLS // 10)
-    cases = [Case(Tool.ROCTAPE, "api", count) for count in (calls, 10 * calls)]
-    bench.interleave(cases, bench.long_rounds)
-    yield from compare(bench, "Recording ten times the calls", {case.count: str(case) for case in cases})
+    for what, mode, usual in [("calls", "api", MANY_CALLS // 10), ("kernels", "kernels", USUAL_KERNELS)]:
+        few = bench.scaled(usual)
+        cases = [Case(Tool.ROCTAPE, mode, count) for count in (few, 10 * few)]
+        bench.interleave(cases, bench.long_rounds)
+        yield from compare(
+            bench, f"Recording ten times the {what}", {case.count: str(case) for case in cases}
+        )
 
     rows = bench.scaled(DISPATCHES // 10)
     names = {count: f"report on {count}" for count in (rows, 10 * rows)}

@@ -15,6 +15,8 @@ class Row:
     ratio: str = ""
     target: str = ""
     met: bool | None = None
+    # The samples lie on both sides of the target.
+    inconclusive: bool = False
 
 
 def in_units(value: float, units: Sequence[str], step: int) -> str:
@@ -51,8 +53,11 @@ def share(ours: float, theirs: float, whose: str) -> str:
     return f"1/{theirs / ours:.1f} of {whose}" if 2 * ours < theirs else f"{ours / theirs:.2f} × {whose}"
 
 
+def verdict(row: Row) -> str:
+    return "inconclusive" if row.inconclusive else {None: "", True: "met", False: "**MISSED**"}[row.met]
+
+
 def markdown(rows: Sequence[Row]) -> str:
-    verdicts = {None: "", True: "met", False: "**MISSED**"}
     lines = [["Measure", "Figures", "Against no tool", "Ratio", "Target", "Result"], ["---"] * 6]
-    lines += [[row.measure, row.figures, row.cost, row.ratio, row.target, verdicts[row.met]] for row in rows]
+    lines += [[row.measure, row.figures, row.cost, row.ratio, row.target, verdict(row)] for row in rows]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

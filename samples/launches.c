@@ -8,8 +8,9 @@
 //         pause    COUNT scale<float>, then COUNT reduce while paused, then COUNT scale<float>
 //         steps    COUNT "step" ranges: copy in, "forward" (3 scale), "loss" (1 reduce), sync
 //         idle     one scale<float>, then prints "idle PID" and sleeps for COUNT milliseconds
-//   END   how it ends: return (default), resident (prints its resident KiB and returns), or one
-//         second after the work: kill, term, int, abort, segv, _exit, exec (of `true`), or hang (in
+//   END   how it ends: return (default), resident (prints the CPU time that threads other than its
+//         own took during the work, and its resident KiB, and returns), or one second after the
+//         work: kill, term, int, abort, segv, _exit, exec (of `true`), or hang (in
 //         hipDeviceSynchronize inside a range "hang", behind one more reduce that takes hours)
 // Thread N works on device N modulo the number of devices.
 // It prints the loop's nanoseconds per iteration.
@@ -23,6 +24,13 @@
 #include <time.h>
 #include <unistd.h>
 
+// Lets callgrind pass over start-up, which it would take minutes to count.
+#if __has_include(<valgrind/callgrind.h>)
+#include <valgrind/callgrind.h>
+#else
+#define CALLGRIND_START_INSTRUMENTATION
+#endif
+
 enum { DATA_BYTES = 4 << 20, GRAPH_NODES = 100 };
 
 struct worker {
@@ -30,6 +38,7 @@ struct worker {
     int device;
     float *data;
     hipStream_t stream;
+    double cpu_ns;
 };
 
 static long count;
@@ -127,11 +136,18 @@ static const struct mode {
 },
   *mode;
 
+static double clock_ns(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1e9 + now.tv_nsec;
+}
+
 static void *work(void *argument) {
-    const struct worker *worker = (const struct worker *)argument;
+    struct worker *worker = (struct worker *)argument;
     if (worker->device) CHECK(hipSetDevice(worker->device));
     mode->run(worker->data, worker->stream);
     CHECK(hipStreamSynchronize(worker->stream));
+    worker->cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     return NULL;
 }
 
@@ -167,12 +183,6 @@ static void print_resident(void) {
     fclose(status);
 }
 
-static double clock_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1e9 + now.tv_nsec;
-}
-
 int main(int argc, char **argv) {
     int threads = argc > 3 ? atoi(argv[3]) : 1, devices = 1;
     for (size_t i = 0; argc > 2 && i < sizeof modes / sizeof *modes; i++)
@@ -195,20 +205,25 @@ int main(int argc, char **argv) {
         CHECK(hipStreamCreate(&workers[i].stream));
     }
 
-    double began_ns = clock_ns();
+    CALLGRIND_START_INSTRUMENTATION;
+    double began_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID), began_ns = clock_ns(CLOCK_MONOTONIC);
     for (int i = 0; i < threads; i++) {
         if (pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0) continue;
         fprintf(stderr, "cannot start thread %d\n", i);
         return 2;
     }
     for (int i = 0; i < threads; i++) pthread_join(workers[i].thread, NULL);
-    printf("ns_per_iteration %.1f\n", (clock_ns() - began_ns) / count);
+    printf("ns_per_iteration %.1f\n", (clock_ns(CLOCK_MONOTONIC) - began_ns) / count);
     fflush(stdout);
 
-    if (argc > 4 && !strcmp(argv[4], "resident"))
+    if (argc > 4 && !strcmp(argv[4], "resident")) {
+        double others_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - began_cpu_ns;
+        for (int i = 0; i < threads; i++) others_ns -= workers[i].cpu_ns;
+        printf("background_cpu_ns %.0f\n", others_ns);
         print_resident();
-    else if (argc > 4 && strcmp(argv[4], "return"))
+    } else if (argc > 4 && strcmp(argv[4], "return")) {
         end_badly(argv[4], workers[(threads - 1) % devices].data);
+    }
     for (int i = 0; i < devices; i++) CHECK(hipFree(workers[i].data));
     free(workers);
     return 0;
