@@ -7,7 +7,6 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::Context;
-use roctape_analyzer::units::{bytes, counted};
 use roctape_collector::surroundings;
 
 use self::settings::Settings;
@@ -31,9 +30,6 @@ pub struct Args {
     #[arg(value_name = "PROGRAM", required_unless_present_any = rocprofv3::refused_names(), trailing_var_arg = true)]
     command: Vec<OsString>,
 }
-
-/// Even indexing a trace takes time by its size, and `record` must not end later for a longer run.
-const MAX_SUMMARISED_BYTES: u64 = 16 << 20;
 
 /// As a shell's.
 const CANNOT_RUN: u8 = 126;
@@ -87,25 +83,8 @@ fn summary(ended: &Ended, folder: &Path) -> String {
                      elsewhere or was deleted. `roctape doctor -- PROGRAM` checks the installation\n".into(),
         };
     }
-    let size: u64 = ended.files.iter().flat_map(|file| file.metadata()).map(|file| file.len()).sum();
-    let figures = if size <= MAX_SUMMARISED_BYTES {
-        report::summary(&ended.files).unwrap_or_else(|error| format!("{error:#}\n"))
-    } else {
-        summary_without_reading(ended, size)
-    };
+    let figures = report::summary(&ended.files).unwrap_or_else(|error| format!("{error:#}\n"));
     format!("roctape: {figures}{still_running}See more with: roctape report {}\n", shell_word(folder))
-}
-
-fn summary_without_reading(ended: &Ended, size: u64) -> String {
-    let mut text = format!("{} in {}\n", bytes(size), counted(ended.files.len() as u64, "file", "files"));
-    if ended.salvaged > 0 {
-        let who = counted(ended.salvaged, "process", "processes");
-        text += &format!("  warning: the trace is unfinished: {who} died or called exec\n");
-    }
-    if ended.dropped > 0 {
-        text += &format!("  warning: {} dropped\n", counted(ended.dropped, "event was", "events were"));
-    }
-    text + "  `roctape info` says whether it is whole\n"
 }
 
 /// Quoted where need be, so that the suggested command can be pasted.

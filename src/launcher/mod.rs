@@ -34,8 +34,6 @@ pub struct Recording<'a> {
     gives_up_streams: bool,
     files: BTreeSet<PathBuf>,
     problems: Vec<String>,
-    dropped: u64,
-    salvaged: u64,
     missing_sdk: Option<String>,
 }
 
@@ -43,10 +41,6 @@ pub struct Ended {
     pub status: ExitStatus,
     pub files: Vec<PathBuf>,
     pub problems: Vec<String>,
-    /// By the processes on this host that have ended.
-    pub dropped: u64,
-    /// Processes on this host that died or called exec.
-    pub salvaged: u64,
     /// Recording processes that outlive the program.
     pub still_running: usize,
     /// Where no SDK was found, if none was.
@@ -98,8 +92,6 @@ impl<'a> Recording<'a> {
             rescuer,
             gives_up_streams: false,
             files: BTreeSet::new(),
-            dropped: 0,
-            salvaged: 0,
             problems,
             missing_sdk,
         })
@@ -136,10 +128,8 @@ impl<'a> Recording<'a> {
         if still_running == 0 {
             self.destination.remove_if_unused();
         }
-        let Self { files, problems, dropped, salvaged, missing_sdk, .. } = self;
+        let Self { files, problems, missing_sdk, .. } = self;
         Ok(Ended {
-            dropped,
-            salvaged,
             status,
             files: files.into_iter().filter(|file| file.exists()).collect(),
             problems,
@@ -159,8 +149,6 @@ impl<'a> Recording<'a> {
                     .map(|error| format!("cannot finish {}: {error}", rescued.path.display())),
             );
             self.files.insert(rescued.path);
-            self.dropped = self.dropped.saturating_add(rescued.dropped);
-            self.salvaged += u64::from(rescued.was_salvaged);
         }
         rescuer.running()
     }

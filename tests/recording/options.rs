@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use roctape_collector::format::TraceWriter;
+use roctape_collector::format::tables::{Call, Ending, Outcome};
+
 use crate::rig::{Loading, Rig, Run, Trace, assert_contains, files_in};
 
 /// With no option but these.
@@ -136,13 +139,22 @@ fn placeholders_in_the_output_are_filled_in() {
 }
 
 #[test]
-fn a_large_trace_is_not_read_for_its_summary() {
+fn a_large_trace_is_summarised_from_its_index() {
     let rig = Rig::standin("1.0.0");
-    let grow = ["sh", "-c", "truncate -s 17M out/large.roctape"];
-    let printed = rig.roctape(&["record", "-o", "out", "--"]).args(&grow).succeeds().stderr;
-    assert_contains(&printed, "roctape: 17.0 MiB in 1 file\n  `roctape info` says whether it is whole");
+    let mut writer = TraceWriter::new(std::fs::File::create(rig.path("large")).unwrap());
+    let mut noise = 1_u64;
+    for start_ns in 0..2_500_000 {
+        noise = noise.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
+        writer.push(&Call { start_ns, bytes: Some(noise >> 1), ..Call::default() }).unwrap();
+    }
+    writer.push(&Ending { time_ns: 2_500_000, outcome: Some(Outcome::Finished) }).unwrap();
+    assert!(writer.finish().unwrap().metadata().unwrap().len() > 16 << 20);
 
-    let script = "mkdir -p out2; truncate -s 17M out2/large.roctape; \"$0\" steps 1 1 kill; true";
+    let place = ["cp", "large", "out/large.roctape"];
+    let printed = rig.roctape(&["record", "-o", "out", "--"]).args(&place).succeeds().stderr;
+    assert_contains(&printed, "2,500,000 calls\n  no event was dropped; `roctape info` checks the rest");
+
+    let script = "mkdir -p out2; cp large out2/large.roctape; \"$0\" steps 1 1 kill; true";
     let job = rig.roctape(&["record", "-o", "out2", "--", "sh", "-c", script]).arg(rig.sample("launches"));
-    assert_contains(&job.succeeds().stderr, "in 2 files\n  warning: the trace is unfinished: 1 process died");
+    assert_contains(&job.succeeds().stderr, "the trace is unfinished: the process died");
 }

@@ -1,5 +1,5 @@
 //! A few lines for the end of a recording. They must not keep the user waiting, so all but the top
-//! kernels come from segment headers. Of a large trace those are left out, and only the end is judged.
+//! kernels come from the index. Of a large trace those are left out, and only the end is judged.
 
 use roctape_collector::format::Row;
 use roctape_collector::format::tables::{Call, Kernel, Range, Transfer};
@@ -12,6 +12,7 @@ use crate::table::{Result, Unit};
 use crate::units::{bytes, counted, duration};
 
 const MAX_KERNELS_READ: u64 = 1_000_000;
+const MAX_BYTES_READ: u64 = 16 << 20;
 const MAX_LINES: usize = 6;
 const MAX_TOP_KERNELS: usize = 3;
 const NAME_WIDTH: usize = 44;
@@ -36,9 +37,10 @@ pub fn summary(trace: &Trace) -> Result<String> {
     });
     lines.push(format!("  {}", counts.collect::<Vec<_>>().join(", ")));
 
-    let top =
-        if trace.row_count(Kernel::TABLE) <= MAX_KERNELS_READ { top_kernels(trace)? } else { Vec::new() };
-    let verdict = verdict(trace);
+    // The report on kernels judges the whole trace as well.
+    let is_small = size <= MAX_BYTES_READ && trace.row_count(Kernel::TABLE) <= MAX_KERNELS_READ;
+    let top = if is_small { top_kernels(trace)? } else { Vec::new() };
+    let verdict = verdict(trace, is_small || trace.judge_latest());
     lines.extend(top.into_iter().take(MAX_LINES - lines.len() - verdict.len()));
     lines.extend(verdict);
     Ok(lines.iter().map(|line| format!("{}\n", printable(line))).collect())
@@ -59,8 +61,7 @@ fn top_kernels(trace: &Trace) -> Result<Vec<String>> {
 }
 
 /// One or two lines. That a trace is simulated is in its title.
-fn verdict(trace: &Trace) -> Vec<String> {
-    let is_all_judged = trace.judge_latest();
+fn verdict(trace: &Trace, is_all_judged: bool) -> Vec<String> {
     let warnings = trace.problems();
     let mut lines: Vec<_> = warnings.iter().take(2).map(|warning| format!("  warning: {warning}")).collect();
     match warnings.len() {

@@ -25,10 +25,6 @@ pub struct Rescued {
     pub path: PathBuf,
     /// An error says why its file could not be finished.
     pub result: io::Result<()>,
-    /// Events that its threads had to drop.
-    pub dropped: u64,
-    /// It did not end its file itself.
-    pub was_salvaged: bool,
 }
 
 struct Watched {
@@ -84,7 +80,7 @@ impl Rescuer {
         }
         let rescue = |(arena, stem): (io::Result<Arena>, PathBuf)| match arena {
             Ok(arena) => rescue(&arena, &stem),
-            Err(error) => Rescued { path: stem, result: Err(error), dropped: 0, was_salvaged: false },
+            Err(error) => Rescued { path: stem, result: Err(error) },
         };
         over.into_iter().map(rescue).collect()
     }
@@ -103,10 +99,8 @@ fn is_closed(arena: &Arena) -> bool {
 
 fn rescue(arena: &Arena, stem: &Path) -> Rescued {
     let mut output = Output::new(arena, stem);
-    let was_salvaged = !is_closed(arena);
-    let result = if was_salvaged { finish_file(arena, &mut output) } else { Ok(()) };
-    let losses = arena.header().losses.iter().map(|count| count.load(Ordering::Relaxed));
-    Rescued { path: output.path(), result, was_salvaged, dropped: losses.fold(0, u64::saturating_add) }
+    let result = if is_closed(arena) { Ok(()) } else { finish_file(arena, &mut output) };
+    Rescued { path: output.path(), result }
 }
 
 /// Nothing else may be reading the rings or writing the file.
