@@ -8,7 +8,7 @@ from table import Row, added, duration, figures, share
 
 
 def timed(bench: Bench, cases: Sequence[Case]) -> dict[Tool, float]:
-    bench.interleave(cases, bench.rounds)
+    bench.interleave(cases, bench.long_rounds if cases[0].mode == "names" else bench.rounds)
     return {case.tool: median(bench.of(case, "iteration_ns")) for case in cases}
 
 
