@@ -164,27 +164,34 @@ const VIEWS: &[View] = &[
 ];
 
 pub(super) fn create_all() -> String {
+    let create = |&(name, rows, columns, rest): &View| {
+        format!("CREATE VIEW {name} AS {} {rest};", select(rows, columns))
+    };
     let both =
         "CREATE VIEW regions_and_samples AS SELECT * FROM regions UNION ALL SELECT * FROM sample_regions;";
-    let summaries =
-        [ranking("top_kernels", &["kernels"]), ranking("top", &["kernels", "memory_copies", "regions"])];
-    VIEWS.iter().map(create).chain(summaries).chain([both.into(), BUSY.into()]).collect()
+    let named = [
+        select("rocpd_kernel_dispatch", "name=kernel_id.display_name duration=end-start"),
+        select("rocpd_memory_copy", "name=name_id.string duration=end-start"),
+        select("rocpd_region", "name=name_id.string duration=end-start"),
+    ];
+    let others = [both.into(), ranking("top_kernels", &named[..1]), ranking("top", &named), busy()];
+    VIEWS.iter().map(create).chain(others).collect()
 }
 
 /// A device's summed time, as a share of the time from the first GPU work of all to the last.
-const BUSY: &str = "CREATE VIEW busy AS
-    WITH work (guid, agent_id, type, began, ended) AS (
-        SELECT guid, agent_abs_index, agent_type, start, \"end\" FROM kernels UNION ALL
-        SELECT guid, dst_agent_abs_index, dst_agent_type, start, \"end\" FROM memory_copies
-    ), devices AS (
-        SELECT agent_id, type, sum(ended - began) AS GpuTime, max(max(ended)) OVER () - min(min(began)) OVER () AS WallTime
-        FROM work GROUP BY agent_id, guid
+fn busy() -> String {
+    let kernels = select("rocpd_kernel_dispatch", "guid agent_id type=agent_id.type began=start ended=end");
+    let copies = select("rocpd_memory_copy", "guid dst_agent_id type=dst_agent_id.type start end");
+    format!(
+        "CREATE VIEW busy AS SELECT *, CAST(GpuTime AS REAL) / WallTime AS Busy FROM (
+           SELECT agent_id, type, sum(ended - began) AS GpuTime,
+             max(max(ended)) OVER () - min(min(began)) OVER () AS WallTime
+           FROM ({kernels} UNION ALL {copies}) GROUP BY agent_id, guid);"
     )
-    SELECT *, CAST(GpuTime AS REAL) / WallTime AS Busy FROM devices;";
+}
 
 /// Totals by name, in microseconds. The mean is cut to whole nanoseconds.
-fn ranking(name: &str, views: &[&str]) -> String {
-    let rows = Vec::from_iter(views.iter().map(|view| format!("SELECT name, duration FROM {view}")));
+fn ranking(name: &str, rows: &[String]) -> String {
     format!(
         "CREATE VIEW {name} (name, total_calls, total_duration, average, percentage) AS
          SELECT name, calls, ns / 1e3, ns / calls / 1e3, 1e2 * ns / sum(ns) OVER ()
@@ -201,16 +208,16 @@ fn expand(columns: &'static str) -> Vec<&'static str> {
         .collect()
 }
 
-fn create(&(name, rows, columns, rest): &View) -> String {
+fn select(rows: &str, columns: &'static str) -> String {
     let mut joins = Vec::new();
-    let select = |column: &str| {
+    let define = |column: &str| {
         let (name, source) = column.split_once('=').unwrap_or((column, column));
         let operator = if source.contains('-') { "-" } else { "*" };
         let operands = Vec::from_iter(source.split(operator).map(|path| resolve(path, &mut joins)));
         format!("{} AS \"{name}\"", operands.join(&format!(" {operator} ")))
     };
-    let columns = Vec::from_iter(expand(columns).into_iter().map(select)).join(",\n  ");
-    format!("CREATE VIEW {name} AS SELECT\n  {columns}\nFROM {rows} own{} {rest};", joins.concat())
+    let columns = Vec::from_iter(expand(columns).into_iter().map(define)).join(",\n  ");
+    format!("SELECT\n  {columns}\nFROM {rows} own{}", joins.concat())
 }
 
 /// The SQL for a path, which adds the joins that it needs.
