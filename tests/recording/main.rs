@@ -26,6 +26,9 @@ mod peer_json;
 mod post_mortem;
 mod processes;
 mod ranges;
+mod rocpd;
+#[path = "../export/rocpd_views.rs"]
+mod rocpd_views;
 mod signatures;
 mod streams;
 mod verdict;
