@@ -3,6 +3,7 @@
 //! This crate is a part of the `roctape` command, not an interface of its own.
 #![doc(hidden)]
 
+pub mod classify;
 pub mod export;
 pub mod flat;
 mod import;

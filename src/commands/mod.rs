@@ -3,6 +3,7 @@
 pub mod demo;
 pub mod doctor;
 pub mod export;
+mod filters;
 pub mod info;
 pub mod library;
 mod reading;

@@ -5,13 +5,13 @@ mod rows;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{bail, ensure};
-use clap::ValueEnum;
-use roctape_analyzer::model::{Trace, Window};
-use roctape_analyzer::reports::{self, Overview};
+use anyhow::{Context, bail, ensure};
+use roctape_analyzer::model::{RangeName, Trace, Window};
+use roctape_analyzer::reports::{self, KINDS, Kind, Overview, Request};
 
 pub use rows::RowArgs;
 
+use super::filters::FilterArgs;
 use super::reading::TraceArgs;
 
 /// Show where the time went: an overview, or statistics of one KIND
@@ -21,92 +21,110 @@ pub struct Args {
     // KIND arrives as the first of the paths: clap cannot have an optional word before a list.
     #[command(flatten)]
     trace: TraceArgs,
+    /// What a row stands for; each kind's choices are listed below
+    #[arg(long, value_name = "WHAT")]
+    by: Option<String>,
+    /// The range that is one step: its name, or a regex for all of it. By default steps are found
+    #[arg(long, value_name = "NAME")]
+    step: Option<RangeName>,
+    /// For whatif: kernels with this regex in their names run FACTOR times as fast; repeatable
+    #[arg(long, value_name = "REGEX=FACTOR")]
+    speedup: Vec<String>,
     #[command(flatten)]
     rows: RowArgs,
+    #[command(flatten)]
+    filters: FilterArgs,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Kind {
-    /// GPU time by kernel
-    Kernels,
-    /// Host time by HIP or HSA function
-    Api,
-    /// Time, size and bandwidth of copies, by direction
-    Copies,
-    /// Host time by roctx range, and the GPU time launched inside
-    Ranges,
-    /// Hardware counters by kernel, from another profiler's files
-    Counters,
-    /// PC samples by instruction, from another profiler's files
-    Pc,
-    /// Every call in order, with its arguments and result
-    Calls,
-    /// What a dead or hung process was doing: open calls and ranges, unfinished kernels
-    Last,
-    /// Static facts from Loom's compile reports, given in place of a trace
-    Compile,
-}
+/// The kinds that are not one table of a trace.
+const OTHER_KINDS: [(&str, &str); 2] = [
+    ("last", "What a dead or hung process was doing: open calls and ranges, unfinished kernels"),
+    ("compile", "Static facts from Loom's compile reports, given in place of a trace"),
+];
 
-fn kinds() -> impl Iterator<Item = clap::builder::PossibleValue> {
-    Kind::value_variants().iter().filter_map(Kind::to_possible_value)
+fn kind_names() -> impl Iterator<Item = &'static str> {
+    KINDS.iter().map(|kind| kind.name).chain(OTHER_KINDS.map(|(name, _)| name))
 }
 
 fn kinds_help() -> String {
-    let lines = kinds()
-        .map(|kind| format!("  {:9}{}\n", kind.get_name(), kind.get_help().cloned().unwrap_or_default()));
-    format!(
-        "Kinds:\n{}  {:9}Span, GPU busy time, and the top rows of each",
-        lines.collect::<String>(),
-        "(none)"
-    )
+    let mut help = format!("Kinds:\n  {:11}The overview, and what to look at first", "(none)");
+    for kind in KINDS {
+        help += &format!("\n  {:11}{}", kind.name, kind.about);
+        if !kind.by.is_empty() {
+            help += &format!("\n  {:13}--by {}", "", kind.by.join("|"));
+        }
+    }
+    OTHER_KINDS.iter().fold(help, |help, (name, about)| format!("{help}\n  {name:11}{about}"))
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
-    let kind = take_kind(&mut args.trace.traces)?;
-    ensure!(
-        !matches!(kind, Some(Kind::Last)) || args.trace.since.or(args.trace.until).is_none(),
-        "`report last` shows the end of a trace: it takes no --since or --until"
-    );
-    if let Some(Kind::Compile) = kind {
-        ensure!(
-            args.trace.since.or(args.trace.until).is_none(),
-            "a compile report has no times: `report compile` takes no --since or --until"
-        );
+    let name = take_kind(&mut args.trace.traces)?;
+    let kind = KINDS.iter().find(|kind| Some(kind.name) == name);
+    let request = args.request(name, kind)?;
+    if name == Some("compile") {
         args.rows.print(reports::compile(&args.trace.traces)?)?;
         return Ok(ExitCode::SUCCESS);
     }
     let (trace, window) = args.trace.open()?;
-    match kind {
-        None => args.rows.print_overview(Overview::new(&trace, window)?),
-        Some(Kind::Kernels) => args.rows.print(reports::kernels(&trace, window)?),
-        Some(Kind::Api) => args.rows.print(reports::api(&trace, window)?),
-        Some(Kind::Copies) => args.rows.print(reports::copies(&trace, window)?),
-        Some(Kind::Ranges) => args.rows.print(reports::ranges(&trace, window)?),
-        Some(Kind::Counters) => args.rows.print(reports::counters(&trace, window)?),
-        Some(Kind::Pc) => args.rows.print(reports::pc(&trace, window)?),
-        Some(Kind::Calls) => args.rows.print(reports::calls(&trace, window)),
-        Some(Kind::Last) => args.rows.print_post_mortem(&trace),
-        Some(Kind::Compile) => unreachable!("it needs no trace"),
+    let (trace, request) = (args.filters.apply(trace)?, Request { window, ..request });
+    match (kind, name) {
+        (Some(kind), _) => args.rows.print((kind.make)(&trace, &request)?),
+        (None, None) => args.rows.print_overview(Overview::new(&trace, window)?),
+        (None, Some(_)) => args.rows.print_post_mortem(&trace),
     }?;
     Ok(ExitCode::SUCCESS)
 }
 
+impl Args {
+    /// Refuses the options that a kind has no use for, before any trace is read.
+    fn request(&self, name: Option<&str>, kind: Option<&Kind>) -> anyhow::Result<Request> {
+        let command = name.map_or("`report`".into(), |name| format!("`report {name}`"));
+        if let (Some(name), None) = (name, kind) {
+            let why = if name == "last" { "shows the end of a trace" } else { "has no times" };
+            ensure!(
+                self.trace.since.or(self.trace.until).is_none(),
+                "{command} {why}: it takes no --since or --until"
+            );
+            ensure!(!self.filters.is_any(), "{command} takes no --rank, --gpu, --range or --name");
+        }
+        let takes_step = kind.map_or(name.is_none(), |kind| kind.takes_step);
+        ensure!(self.step.is_none() || takes_step, "{command} takes no --step");
+        ensure!(
+            self.speedup.is_empty() || kind.is_some_and(|kind| kind.takes_speedups),
+            "{command} takes no --speedup"
+        );
+        let choices = kind.map_or(&[][..], |kind| kind.by);
+        let by = match (&self.by, choices) {
+            (None, _) => choices.first().copied().unwrap_or_default(),
+            (Some(_), []) => bail!("{command} takes no --by"),
+            (Some(word), _) => (choices.iter().find(|choice| choice.eq_ignore_ascii_case(word)))
+                .with_context(|| format!("{command} takes --by {}", choices.join("|")))?,
+        };
+        Ok(Request {
+            by,
+            step: self.step.clone(),
+            speedups: self.speedup.clone(),
+            ..Request::new(Window::ALL)
+        })
+    }
+}
+
 /// Removes the first word if it is a KIND. Alone, such a word is a path if there is one by that name.
-fn take_kind(words: &mut Vec<PathBuf>) -> anyhow::Result<Option<Kind>> {
+fn take_kind(words: &mut Vec<PathBuf>) -> anyhow::Result<Option<&'static str>> {
     let (first, is_alone) = (&words[0], words.len() == 1);
     let word = first.to_string_lossy();
-    match Kind::from_str(&word, false) {
-        Ok(_) if is_alone && first.exists() => Ok(None),
-        Ok(kind) => {
+    match kind_names().find(|name| *name == word) {
+        Some(_) if is_alone && first.exists() => Ok(None),
+        Some(name) => {
             ensure!(!is_alone, "name the trace to report on: roctape report {word} TRACE");
             words.remove(0);
-            Ok(Some(kind))
+            Ok(Some(name))
         }
-        Err(_) if !is_alone && !first.exists() && !word.contains(['/', '.']) => {
-            let kinds: Vec<_> = kinds().map(|kind| kind.get_name().to_owned()).collect();
+        None if !is_alone && !first.exists() && !word.contains(['/', '.']) => {
+            let kinds: Vec<_> = kind_names().collect();
             bail!("`{word}` is neither a trace nor a kind of report: the kinds are {}", kinds.join(", "))
         }
-        Err(_) => Ok(None),
+        None => Ok(None),
     }
 }
 

@@ -7,6 +7,8 @@
 mod clock;
 mod events;
 pub(crate) mod files;
+mod filter;
+mod gpus;
 mod health;
 mod job;
 mod ordered;
@@ -23,6 +25,8 @@ use std::path::PathBuf;
 
 use roctape_collector::format::ReadError;
 
+pub use filter::{Filter, Numbers, RangeName};
+pub use gpus::Gpus;
 pub use ordered::{Ordered, Timed};
 pub use process::{Device, Operation, Process, Source, Symbol};
 pub use scan::{Batch, Scan};
@@ -43,6 +47,9 @@ pub enum Error {
     /// Another tool's file that cannot be converted.
     #[error("{}: {cause}", path.display())]
     Refused { path: PathBuf, cause: String },
+    /// A filter or an option that the trace cannot meet.
+    #[error("{0}")]
+    Unmet(String),
     #[error("cannot write in the temporary folder ({0}): set TMPDIR to a folder with room")]
     Spill(io::Error),
 }

@@ -15,6 +15,7 @@ use roctape_collector::format::{
 
 use super::Result;
 use super::verdict::Judge;
+use crate::classify::{CallKind, Class};
 use crate::names;
 
 /// A function of a traced API.
@@ -22,6 +23,7 @@ use crate::names;
 pub struct Operation {
     pub domain: Option<Domain>,
     pub name: Option<String>,
+    pub kind: CallKind,
 }
 
 /// A kernel's code.
@@ -32,6 +34,7 @@ pub struct Symbol {
     pub raw_name: Option<String>,
     /// A framework loads thousands of kernels and runs few, so names are demangled on first use.
     name: OnceLock<String>,
+    pub(super) class: OnceLock<Class>,
 }
 
 /// A CPU or GPU.
@@ -147,11 +150,20 @@ impl Process {
             this.sources.extend(row.domain.zip(Some(source)));
         })?;
         self.each_row(|this, row: tables::Operation, texts| {
-            this.operations.insert(row.id, Operation { domain: row.domain, name: text(texts, row.name) });
+            let kind = CallKind::of(texts.get(row.name).unwrap_or_default());
+            this.operations
+                .insert(row.id, Operation { domain: row.domain, name: text(texts, row.name), kind });
         })?;
         self.each_row(|this, row: tables::Symbol, texts| {
-            this.symbols
-                .insert(row.id, Symbol { row, raw_name: text(texts, row.name), name: OnceLock::new() });
+            this.symbols.insert(
+                row.id,
+                Symbol {
+                    row,
+                    raw_name: text(texts, row.name),
+                    name: OnceLock::new(),
+                    class: OnceLock::new(),
+                },
+            );
         })?;
         self.each_row(|this, row: tables::Device, texts| {
             let device =
@@ -292,6 +304,10 @@ impl Process {
     pub fn operation_name(&self, operation: u64) -> Cow<'_, str> {
         let name = self.operations.get(&operation).and_then(|known| known.name.as_deref());
         name.map_or_else(|| format!("unknown call {operation}").into(), Cow::from)
+    }
+
+    pub fn call_kind(&self, operation: u64) -> CallKind {
+        self.operations.get(&operation).map_or(CallKind::Other, |known| known.kind)
     }
 
     /// `GPU 0`, `CPU 1`, or what is known.

@@ -3,6 +3,7 @@
 
 use roctape_collector::format::{Cell, Row, SegmentRef, Shape, Storage, Table, TextList};
 
+use super::filter::Rows;
 use super::parallel::{Placed, in_parallel};
 use super::{Process, Result, Trace, Window};
 
@@ -19,6 +20,8 @@ pub struct Scan<'t> {
     overlapping: bool,
     process: Option<usize>,
     unfinished: bool,
+    /// Whether the trace's filter applies, and if so whether its name does.
+    filtered: Option<bool>,
 }
 
 /// The chosen rows of one segment, in no particular order.
@@ -41,6 +44,7 @@ impl<'t> Scan<'t> {
             overlapping: false,
             process: None,
             unfinished: false,
+            filtered: Some(false),
         }
     }
 
@@ -70,6 +74,16 @@ impl<'t> Scan<'t> {
     /// The rows of the last snapshot, which had begun and not ended, in place of the finished ones.
     pub fn unfinished(self) -> Self {
         Self { unfinished: true, ..self }
+    }
+
+    /// Applies the filter's name too. An analysis asks this for the table that it is about.
+    pub fn named(self) -> Self {
+        Self { filtered: Some(true), ..self }
+    }
+
+    /// Also the rows that the filter's GPUs and range leave out, as the context of those that it keeps.
+    pub fn unfiltered(self) -> Self {
+        Self { filtered: None, ..self }
     }
 
     pub fn of_process(self, process: &Process) -> Self {
@@ -150,9 +164,12 @@ impl<'t> Scan<'t> {
             (true, false) => &[START],
             (true, true) => &[START, DURATION],
         };
-        let has_text = self.positions.iter().any(|&at| self.table.columns[at].storage == Storage::Text);
+        let sieve = &self.trace.sieve;
+        let for_filter = self.filtered.map_or(Vec::new(), |by_name| sieve.needs(self.table, by_name));
+        let positions = || self.positions.iter().chain(for_window).chain(&for_filter);
+        let has_text = positions().any(|&at| self.table.columns[at].storage == Storage::Text);
         let texts = process.read(at, |segment| {
-            for &position in self.positions.iter().chain(for_window) {
+            for &position in positions() {
                 if columns[position].is_empty() {
                     segment.column(position, &mut columns[position])?;
                 }
@@ -161,24 +178,29 @@ impl<'t> Scan<'t> {
             if has_text { segment.texts() } else { Ok(TextList::default()) }
         })?;
         let Some(texts) = texts else { return Ok(None) };
-        let len =
-            if straddles { self.keep_window(process, by_overlap, columns) } else { at.header.rows as usize };
+        let mut len = at.header.rows as usize;
+        if straddles || !for_filter.is_empty() {
+            let mut kept =
+                if straddles { self.in_window(process, by_overlap, columns) } else { vec![true; len] };
+            if let Some(by_name) = self.filtered {
+                sieve.sift(&Rows { process, table: self.table, columns, texts: &texts }, by_name, &mut kept);
+            }
+            for column in columns.iter_mut() {
+                let mut kept = kept.iter();
+                column.retain(|_| kept.next() == Some(&true));
+            }
+            len = kept.iter().filter(|&&kept| kept).count();
+        }
         Ok(Some(Batch { process, texts, table: self.table, len, columns }))
     }
 
-    /// Removes the rows outside the window, and returns how many are left.
-    fn keep_window(&self, process: &Process, by_overlap: bool, columns: &mut [Vec<u64>]) -> usize {
-        let is_kept = |(row, &start): (usize, &u64)| {
+    fn in_window(&self, process: &Process, by_overlap: bool, columns: &[Vec<u64>]) -> Vec<bool> {
+        let is_inside = |(row, &start): (usize, &u64)| {
             let start_ns = process.trace_ns(start);
             let elapsed_ns = if by_overlap { i64::from_word(columns[DURATION][row]).max(0) } else { 0 };
             self.window.overlaps(start_ns, start_ns.saturating_add(elapsed_ns as u64))
         };
-        let kept: Vec<bool> = columns[START].iter().enumerate().map(is_kept).collect();
-        for column in columns.iter_mut() {
-            let mut kept = kept.iter();
-            column.retain(|_| kept.next() == Some(&true));
-        }
-        columns[START].len()
+        columns[START].iter().enumerate().map(is_inside).collect()
     }
 }
 

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use roctape_collector::format::{Row, Table, TraceFile, tables};
 
-use super::{Process, Result, Scan, Window, clock, files, job};
+use super::filter::Sieve;
+use super::{Error, Filter, Process, Result, Scan, Window, clock, files, job};
+use crate::classify::{Class, Classifier};
 
 #[derive(Debug)]
 pub struct Trace {
@@ -12,6 +14,8 @@ pub struct Trace {
     span_ns: u64,
     /// What is wrong with the set of files, not with any one.
     problems: Vec<String>,
+    pub(super) sieve: Sieve,
+    classifier: Classifier,
 }
 
 impl Trace {
@@ -35,7 +39,54 @@ impl Trace {
             process.index = index;
         }
         let span_ns = clock::align(&mut processes);
-        Ok(Self { processes, span_ns, problems: Vec::new() })
+        Ok(Self {
+            processes,
+            span_ns,
+            problems: Vec::new(),
+            sieve: Sieve::default(),
+            classifier: Classifier::default(),
+        })
+    }
+
+    /// Leaves out the processes of other ranks, and has scans skip the rows that the filter rejects.
+    /// Trace time stays as it was. A rank, GPU or range that matches nothing is an error.
+    pub fn filtered(mut self, filter: Filter) -> Result<Self> {
+        if let Some(ranks) = &filter.ranks {
+            let known: Vec<_> = self.processes.iter().filter_map(Process::rank).collect();
+            self.processes.retain(|process| process.rank().is_some_and(|rank| ranks.contains(rank)));
+            if self.processes.is_empty() {
+                return Err(no_such("rank", known));
+            }
+            (0..).zip(&mut self.processes).for_each(|(index, process)| process.index = index);
+        }
+        if let Some(gpus) = &filter.gpus {
+            let known: Vec<_> =
+                self.processes.iter().flat_map(Process::gpu_indices).map(|(_, index)| index).collect();
+            if !known.iter().any(|&index| gpus.contains(index)) {
+                return Err(no_such("GPU", known));
+            }
+        }
+        self.sieve = Sieve::new(&self, filter)?;
+        Ok(self)
+    }
+
+    pub fn filter(&self) -> &Filter {
+        &self.sieve.filter
+    }
+
+    pub fn with_classifier(self, classifier: Classifier) -> Self {
+        Self { classifier, ..self }
+    }
+
+    pub fn classifier(&self) -> &Classifier {
+        &self.classifier
+    }
+
+    /// A kernel's origin and operation, worked out on first use.
+    pub fn kernel_class<'t>(&self, process: &'t Process, symbol: u64) -> &'t Class {
+        static UNKNOWN: Class = Class { origin: None, operation: None };
+        let classify = || self.classifier.classify(&process.kernel_name(symbol));
+        process.symbols.get(&symbol).map_or(&UNKNOWN, |known| known.class.get_or_init(classify))
     }
 
     /// By rank, then host, then pid.
@@ -62,7 +113,7 @@ impl Trace {
         self.processes.iter().any(Process::is_simulated)
     }
 
-    /// A read of every row of a table, with no column until [`Scan::columns`] names some.
+    /// A read of the rows of a table that the filter keeps, with no column until [`Scan::columns`] names some.
     pub fn scan(&self, table: &'static Table) -> Scan<'_> {
         Scan::new(self, table)
     }
@@ -131,4 +182,13 @@ impl Trace {
         };
         said.into_iter().map(sentence).collect()
     }
+}
+
+fn no_such(what: &str, mut known: Vec<u64>) -> Error {
+    known.sort_unstable();
+    known.dedup();
+    Error::Unmet(match known.is_empty() {
+        true => format!("the trace has no {what} with a number"),
+        false => format!("the trace has no such {what}: it has {}", job::listed(known.iter())),
+    })
 }

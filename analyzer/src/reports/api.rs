@@ -34,7 +34,8 @@ pub fn api(trace: &Trace, window: Window) -> Result<Report<'_>> {
         &trace
             .scan(Call::TABLE)
             .columns(&["operation", "duration_ns", "result", "depth"])
-            .starting_in(window),
+            .starting_in(window)
+            .named(),
         |process, operation| process.operation_name(operation).into(),
         |slots, batch| {
             for call in batch.rows::<Call>() {

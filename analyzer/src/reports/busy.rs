@@ -1,13 +1,11 @@
 //! How long each GPU had work: the union of its kernels and copies, from all processes.
 
-use std::cell::RefCell;
-
-use roctape_collector::format::tables::{DeviceKind, Direction, Kernel, Transfer};
+use roctape_collector::format::tables::{Kernel, Transfer};
 use roctape_collector::format::{Row, Span};
 use serde::{Deserialize, Serialize};
 
 use super::{COPIES, KERNELS};
-use crate::model::{Process, Result, Timed, Trace, Window};
+use crate::model::{Gpus, Process, Result, Timed, Trace, Window};
 use crate::table::{Field, Report, Unit};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -38,9 +36,6 @@ impl Union {
     }
 }
 
-/// A GPU, and the first process that used it.
-type Gpu<'t> = (&'t Process, Option<u64>);
-
 struct Usage {
     name: String,
     kernel_ns: Option<u64>,
@@ -51,15 +46,8 @@ struct Usage {
 
 /// A row for each GPU that did any work.
 pub fn busy(trace: &Trace, window: Window) -> Result<Report<'_>> {
-    let gpus: RefCell<Vec<Gpu>> = RefCell::default();
-    let gpu_number = |process: &Process, device: Option<u64>| {
-        let mut gpus = gpus.borrow_mut();
-        let known = gpus.iter().position(|(user, id)| *id == device && user.host() == process.host());
-        known.unwrap_or_else(|| {
-            gpus.push((&trace.processes()[process.index], device));
-            gpus.len() - 1
-        }) as u32
-    };
+    let gpus = Gpus::new(trace);
+    let gpu_number = |process: &Process, device| gpus.number(process, device) as u32;
     let interval = |process: &Process, start_ns, end_ns, gpu, is_copy| {
         let inside = window.clip(process.trace_ns(start_ns), process.trace_ns(end_ns));
         Interval { start_ns: inside.start, end_ns: inside.end, gpu, is_copy }
@@ -81,7 +69,7 @@ pub fn busy(trace: &Trace, window: Window) -> Result<Report<'_>> {
     let work = kernels.and(copies, |batch, intervals| {
         // A blit is among the kernels already.
         for copy in batch.rows::<Transfer>().filter(|copy| copy.kernel.is_none()) {
-            if let Some(device) = copying_gpu(batch.process, &copy) {
+            if let Some(device) = batch.process.copying_gpu(&copy) {
                 let gpu = gpu_number(batch.process, device);
                 intervals.push(interval(batch.process, copy.start_ns, copy.end_ns(), gpu, true));
             }
@@ -97,12 +85,9 @@ pub fn busy(trace: &Trace, window: Window) -> Result<Report<'_>> {
         unions[gpu][2].add(&interval);
     }
 
-    let mut gpus: Vec<_> = gpus.into_inner().into_iter().zip(unions).collect();
-    gpus.sort_by_key(|&((process, device), _)| (process.host(), device.is_none(), device));
-    let has_hosts = gpus.windows(2).any(|pair| pair[0].0.0.host() != pair[1].0.0.host());
     let span = window.clip(0, trace.span_ns());
-    let usage = |((process, device), [kernels, copies, both]): (Gpu, [Union; 3])| Usage {
-        name: gpu_name(process, device, has_hosts),
+    let usage = |(gpu, [kernels, copies, both]): (usize, [Union; 3])| Usage {
+        name: gpus.name(gpu),
         kernel_ns: (kernels.total_ns > 0 || KERNELS.is_traced(trace)).then_some(kernels.total_ns),
         copy_ns: (copies.total_ns > 0 || COPIES.is_traced(trace)).then_some(copies.total_ns),
         busy_ns: both.total_ns,
@@ -117,28 +102,6 @@ pub fn busy(trace: &Trace, window: Window) -> Result<Report<'_>> {
             (100.0 * row.busy_ns as f64 / row.span_ns as f64).into()
         }),
     ];
-    Ok(KERNELS.explain(Report::new(trace, fields, gpus.into_iter().map(usage).collect()), trace, window))
-}
-
-/// The GPU that a copy wrote, or else the one that it read; `None` if it involved none.
-fn copying_gpu(process: &Process, copy: &Transfer) -> Option<Option<u64>> {
-    let is_cpu = |device: Option<u64>| {
-        device
-            .and_then(|id| process.devices.get(&id))
-            .is_some_and(|known| known.row.kind == Some(DeviceKind::Cpu))
-    };
-    match copy.direction {
-        Some(Direction::HostToHost) => None,
-        Some(Direction::DeviceToHost) => Some(copy.source_device),
-        Some(Direction::HostToDevice) => Some(copy.device),
-        Some(Direction::DeviceToDevice) => Some(copy.device.or(copy.source_device)),
-        None => [copy.device, copy.source_device].into_iter().find(|&device| !is_cpu(device)),
-    }
-}
-
-fn gpu_name(process: &Process, device: Option<u64>, with_host: bool) -> String {
-    let host = process.host().filter(|_| with_host).map(|host| format!("{host} ")).unwrap_or_default();
-    let known = device.and_then(|id| process.devices.get(&id));
-    let model = known.and_then(|known| known.model()).map(|model| format!(": {model}")).unwrap_or_default();
-    format!("{host}{}{model}", process.device_label(device))
+    let rows = gpus.in_order().into_iter().map(|gpu| usage((gpu, unions[gpu]))).collect();
+    Ok(KERNELS.explain(Report::new(trace, fields, rows), trace, window))
 }

@@ -44,7 +44,7 @@ struct Entry<'t> {
 }
 
 pub fn calls(trace: &Trace, window: Window) -> Report<'_> {
-    let log = trace.scan(Call::TABLE).all_columns().starting_in(window).ordered(add_calls);
+    let log = trace.scan(Call::TABLE).all_columns().starting_in(window).named().ordered(add_calls);
     let entry = |logged: Logged| Entry {
         process: &trace.processes()[logged.process],
         call: Call::from_words(|position| logged.words[position]),

@@ -29,7 +29,11 @@ impl Merge for Measured {
 pub fn copies(trace: &Trace, window: Window) -> Result<Report<'_>> {
     let by_name = tally::by_name::<(Stats, Measured)>(
         trace,
-        &trace.scan(Transfer::TABLE).columns(&["direction", "duration_ns", "bytes"]).starting_in(window),
+        &trace
+            .scan(Transfer::TABLE)
+            .columns(&["direction", "duration_ns", "bytes"])
+            .starting_in(window)
+            .named(),
         |_, word| Option::<Direction>::from_word(word).map_or("unknown", Direction::name).into(),
         |slots, batch| {
             for copy in batch.rows::<Transfer>() {

@@ -36,7 +36,7 @@ type Group = ((String, Option<String>), Values);
 pub fn counters(trace: &Trace, window: Window) -> Result<Report<'_>> {
     let (mut groups, mut untimed) = (BTreeMap::<_, Values>::new(), 0);
     // On one thread, as sums of real numbers depend on their order.
-    trace.scan(Counter::TABLE).columns(&["symbol", "kernel_start_ns", "name", "value"]).for_each(
+    trace.scan(Counter::TABLE).columns(&["symbol", "kernel_start_ns", "name", "value"]).named().for_each(
         |batch| {
             let mut by_ids = HashMap::<_, Values>::new();
             for row in batch.rows::<Counter>() {

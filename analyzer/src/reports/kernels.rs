@@ -14,7 +14,7 @@ use crate::units::counted;
 pub fn kernels(trace: &Trace, window: Window) -> Result<Report<'_>> {
     let mut by_name = tally::by_name::<(Stats, u64)>(
         trace,
-        &trace.scan(Kernel::TABLE).columns(&["symbol", "duration_ns"]).starting_in(window),
+        &trace.scan(Kernel::TABLE).columns(&["symbol", "duration_ns"]).starting_in(window).named(),
         |process, symbol| process.kernel_name(symbol).into(),
         |slots, batch| {
             for (symbol, duration_ns) in batch.column("symbol").zip(batch.column("duration_ns")) {
@@ -41,7 +41,7 @@ pub fn kernels(trace: &Trace, window: Window) -> Result<Report<'_>> {
 fn untimed_by_name(trace: &Trace) -> Result<HashMap<String, u64>> {
     tally::by_name(
         trace,
-        &trace.scan(UntimedKernel::TABLE).columns(&["symbol"]),
+        &trace.scan(UntimedKernel::TABLE).columns(&["symbol"]).named(),
         |process, symbol| process.kernel_name(symbol).into(),
         |slots, batch| batch.column("symbol").for_each(|symbol| *slots.of(symbol) += 1),
     )

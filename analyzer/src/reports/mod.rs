@@ -6,6 +6,7 @@
 mod api;
 mod busy;
 mod calls;
+mod catalog;
 mod compile;
 mod copies;
 mod counters;
@@ -24,6 +25,7 @@ use roctape_collector::format::tables::Domain;
 pub use api::api;
 pub use busy::busy;
 pub use calls::calls;
+pub use catalog::{KINDS, Kind, Request};
 pub use compile::compile;
 pub use copies::copies;
 pub use counters::counters;
@@ -62,6 +64,7 @@ impl Topic {
         trace.judge(window);
         report.if_empty = match self.is_traced(trace) {
             false => format!("No {} were recorded.", self.what),
+            true if trace.filter().skips_rows() => format!("No {} match the filters.", self.what),
             true if window == Window::ALL => format!("No {} in this trace.", self.what),
             true => format!("No {} in this window.", self.what),
         };

@@ -36,7 +36,12 @@ pub fn pc(trace: &Trace, window: Window) -> Result<Report<'_>> {
                 *by_ids.entry((symbol, sample.offset, sample.instruction, sample.source)).or_default() += 1;
             }
             for ((symbol, offset, instruction, source), samples) in by_ids {
-                let kernel = symbol.map(|symbol| process.kernel_name(symbol).into());
+                let kernel: Option<String> = symbol.map(|symbol| process.kernel_name(symbol).into());
+                // A scan cannot apply the name: many samples know their kernel only by its dispatch.
+                let name = trace.filter().name.as_ref();
+                if name.is_some_and(|name| !kernel.as_ref().is_some_and(|kernel| name.is_match(kernel))) {
+                    continue;
+                }
                 let [instruction, source] =
                     [instruction, source].map(|id| batch.texts.get(id).map(String::from));
                 *by_place.entry(Place { kernel, offset, instruction, source }).or_default() += samples;

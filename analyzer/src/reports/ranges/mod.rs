@@ -53,7 +53,7 @@ impl Merge for Extra {
 
 pub fn ranges(trace: &Trace, window: Window) -> Result<Report<'_>> {
     let columns = ["start_ns", "duration_ns", "name", "kind", "cut_start", "cut_end"];
-    let scan = trace.scan(Range::TABLE).columns(&columns).overlapping(window);
+    let scan = trace.scan(Range::TABLE).columns(&columns).overlapping(window).named();
     let mut by_name = merged(scan.fold(HashMap::new, |by_name, batch| add_ranges(by_name, batch, window))?);
 
     let mut scan = trace.scan(Kernel::TABLE).columns(&["duration_ns", "range", "call"]);
@@ -68,6 +68,10 @@ pub fn ranges(trace: &Trace, window: Window) -> Result<Report<'_>> {
     let no_work = KERNELS.is_traced(trace).then(Work::default);
     by_name.values_mut().for_each(|(_, extra)| extra.work = no_work);
     for (name, work) in work {
+        // A range around the filter's own has only some of its kernels here.
+        if trace.filter().skips_rows() && !by_name.contains_key(&name) {
+            continue;
+        }
         by_name.entry(name).or_default().1.work = Some(work);
     }
 

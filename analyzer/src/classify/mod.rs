@@ -1,0 +1,7 @@
+//! What kernels and calls are, by their names.
+
+mod calls;
+mod kernels;
+
+pub use calls::CallKind;
+pub use kernels::{Class, Classifier};

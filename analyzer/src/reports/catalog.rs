@@ -1,0 +1,70 @@
+//! Every report that is one table of a trace, for the command line to offer.
+
+use super::{api, calls, copies, counters, kernels, pc, ranges};
+use crate::model::{RangeName, Result, Trace, Window};
+use crate::table::Report;
+
+/// What a user asks of a report, beyond the trace's filter.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub window: Window,
+    /// One of [`Kind::by`]; empty if there are none.
+    pub by: &'static str,
+    /// The range that is one step. Without it, steps are found.
+    pub step: Option<RangeName>,
+    /// Each a `REGEX=FACTOR`.
+    pub speedups: Vec<String>,
+}
+
+impl Request {
+    pub const fn new(window: Window) -> Self {
+        Self { window, by: "", step: None, speedups: Vec::new() }
+    }
+}
+
+pub struct Kind {
+    pub name: &'static str,
+    pub about: &'static str,
+    /// What a row can stand for. The first is the default.
+    pub by: &'static [&'static str],
+    pub takes_step: bool,
+    pub takes_speedups: bool,
+    pub make: for<'t> fn(&'t Trace, &Request) -> Result<Report<'t>>,
+}
+
+impl Kind {
+    const fn new(
+        name: &'static str,
+        about: &'static str,
+        make: for<'t> fn(&'t Trace, &Request) -> Result<Report<'t>>,
+    ) -> Self {
+        Self { name, about, by: &[], takes_step: false, takes_speedups: false, make }
+    }
+}
+
+pub const KINDS: &[Kind] = &[
+    Kind::new("kernels", "GPU time by kernel", |trace, asked| kernels(trace, asked.window)),
+    // Kernels.
+
+    // The GPU's time.
+    Kind::new("api", "Host time by HIP or HSA function", |trace, asked| api(trace, asked.window)),
+    Kind::new("copies", "Time, size and bandwidth of copies", |trace, asked| copies(trace, asked.window)),
+    // Memory.
+    Kind::new("ranges", "Host time by range, and the GPU time launched inside", |trace, asked| {
+        ranges(trace, asked.window)
+    }),
+    // Steps.
+
+    // What if.
+
+    // Findings.
+    Kind::new("counters", "Hardware counters by kernel, from another profiler's files", |trace, asked| {
+        counters(trace, asked.window)
+    }),
+    Kind::new("pc", "PC samples by instruction, from another profiler's files", |trace, asked| {
+        pc(trace, asked.window)
+    }),
+    Kind::new("calls", "Every call in order, with its arguments and result", |trace, asked| {
+        Ok(calls(trace, asked.window))
+    }),
+];
