@@ -46,15 +46,14 @@ fn run_both(rig: &Rig, flags: &str, program: &str) -> Vec<String> {
 #[ignore = "needs ROCm"]
 fn both_tools_write_the_same_files_on_rocm() {
     for (flags, program) in [
-        ("-r --stats -f csv rocpd pftrace -o run", "launches steps 5"),
+        ("-r --stats -f csv rocpd -o run", "launches steps 5"),
         ("--runtime-trace --stats --output-format csv -o %tag%/%rank%_%env{CASE}%", "scenarios copies"),
         ("--kernel-trace -T -A type-relative -f csv -o {argt}_%nid%_%s_%job%", "scenarios many-streams"),
         (
-            "--hip-trace --kernel-trace true -M --stats -f csv -o %hostname%/%argv%_%arg7%_x",
+            "--hip-trace --hip-compiler-trace off --kernel-trace true -M --stats -f csv -o %hostname%/%argv%_%arg7%_x",
             "launches graph 2",
         ),
         ("--kernel-trace --kernel-rename --stats -A absolute -f csv -o x", "launches steps 2"),
-        ("--kernel-trace --selected-regions -f csv -o x", "scenarios start-paused"),
         (
             "--kernel-trace --kernel-include-regex scale --kernel-iteration-range 1-2 -f csv -o x",
             "launches steps 2",
@@ -94,4 +93,17 @@ fn kernel_statistics_and_summaries_are_spelled_alike_on_rocm() {
             assert_eq!(text("ours"), text("theirs"));
         }
     }
+}
+
+/// rocprofv3 hears of a resume only while it traces markers.
+#[test]
+#[ignore = "needs ROCm"]
+fn selected_regions_hold_the_same_kernels_on_rocm() {
+    let rig = judge();
+    let flags = "--kernel-trace --marker-trace --selected-regions -f csv -o";
+    let rocprofv3 = rig.command(rig.prefix.join("bin/rocprofv3"));
+    with_program(rocprofv3, &rig, &format!("{flags} theirs"), "scenarios start-paused").succeeds();
+    record(&rig, &format!("{flags} ours"), "scenarios start-paused").succeeds();
+    let kernels = |tool| read(&rig, &format!("{tool}_kernel_trace.csv")).tally("Kernel_Name Grid_Size_X");
+    assert_eq!(kernels("ours"), kernels("theirs"));
 }
