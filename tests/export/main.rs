@@ -13,5 +13,6 @@ mod parquet;
 mod perfetto;
 mod rocpd;
 mod rocpd_views;
+mod round_trip;
 mod sample;
 mod support;

@@ -115,3 +115,11 @@ fn the_demo_adds_up_to_its_reports() {
     ];
     assert_agrees_with_reports(support::demo().path(), &kinds);
 }
+
+#[test]
+#[ignore = "needs the corpus of other tools' traces, and Python's duckdb and pyarrow"]
+fn imported_kernels_of_the_corpus_add_up() {
+    for trace in support::timed_corpus() {
+        assert_agrees_with_reports(&trace, &[("kernels", "name", "kernels")]);
+    }
+}

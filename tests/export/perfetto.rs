@@ -158,3 +158,11 @@ fn the_demo_adds_up_to_its_reports() {
     assert_eq!(arrows(&read).as_array().unwrap().len(), slices(&read, "kernel").count() + dma_copies.count());
     assert!(slices(&read, "warning").any(|slice| slice["name"].as_str().unwrap().contains("simulated")));
 }
+
+#[test]
+#[ignore = "needs the corpus of other tools' traces, and Python's perfetto package"]
+fn imported_kernels_of_the_corpus_add_up() {
+    for trace in support::timed_corpus() {
+        assert_agrees_with_reports(&trace, &[("kernel", "kernels")]);
+    }
+}

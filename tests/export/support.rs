@@ -68,3 +68,16 @@ pub fn totals<'a>(events: impl Iterator<Item = (&'a Value, u64)>) -> Value {
     }
     by_name.into_iter().map(|(name, (calls, total_ns))| serde_json::json!([name, calls, total_ns])).collect()
 }
+
+/// Real traces with timed kernels, in several formats.
+pub fn timed_corpus() -> [PathBuf; 6] {
+    [
+        "v3csv-markers",
+        "v3csv-hipcourse-systrace",
+        "rocpd-flydsl",
+        "rpd-matmul",
+        "v1-hipcourse-systrace",
+        "kineto-vllm-graph",
+    ]
+    .map(crate::command::corpus)
+}

@@ -10,6 +10,7 @@ use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
+use roctape_collector::format::tables;
 
 use super::{Error, Folder, Format, Result, Warnings, Writer};
 use crate::flat::{self, Cells, Column, Kind, Rows, Table};
@@ -50,7 +51,10 @@ fn write(trace: &Trace, window: Window, folder: &Folder) -> Result<Warnings> {
             Part::create(folder, &table, process)?.finish()?;
         }
     }
-    Ok(Warnings::new())
+    let has_untimed =
+        tables::EVENTS.iter().any(|table| !table.shape.has_time() && trace.row_count(table) > 0);
+    let warning = "a window leaves out any kernels and counter values that were recorded without times";
+    Ok(Vec::from_iter((has_untimed && window != Window::ALL).then(|| warning.into())))
 }
 
 /// One process's rows of one table.

@@ -54,11 +54,13 @@ impl<'a> Rows<'a> {
         };
         let texts = Cow::Borrowed(&batch.texts);
         let mut rows = Self { process, len: batch.len(), declared: table.columns, words, texts };
-        // A scan gives all of a table without times, of which some rows may have one after all.
-        let time = table.columns.iter().position(|column| column.meaning == Meaning::Time);
-        if let Some(position) = time.filter(|_| table.shape == Shape::Untimed) {
-            let time_ns = |word| number(&table.columns[position], word).map(|time| process.trace_ns(time));
-            rows.retain(position, |word| time_ns(word).is_none_or(|time_ns| window.contains(time_ns)));
+        // A scan gives all of a table without times. A window holds those rows that have one after all.
+        if table.shape == Shape::Untimed && window != Window::ALL {
+            let time = table.columns.iter().position(|column| column.meaning == Meaning::Time);
+            let time_ns = |word| Some(process.trace_ns(number(&table.columns[time?], word)?));
+            rows.retain(time.unwrap_or(0), |word| {
+                time_ns(word).is_some_and(|time_ns| window.contains(time_ns))
+            });
         }
         rows
     }

@@ -118,7 +118,10 @@ impl Process {
             }
         }
         let recorded = self.properties.iter().filter(|(key, _)| key.starts_with(key::WARNING_PREFIX));
-        problems.extend(recorded.map(|(_, warning)| warning.clone()));
+        // An imported export brings the doubts that its rows raise again.
+        let new: Vec<_> =
+            recorded.map(|(_, warning)| warning).filter(|&new| !problems.contains(new)).cloned().collect();
+        problems.extend(new);
         problems
     }
 

@@ -67,7 +67,7 @@ fn an_export_has_several_processes_marks_and_cut_ranges() {
         {"ph": "i", "cat": "user_annotation", "name": "here", "pid": 5, "tid": 5, "ts": 0.001},
         {"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 0, "ts": 1, "dur": 1, "args": {"device": 0, "stream": 0, "process": 6}}]}"#,
     );
-    assert_eq!(sample.lines("info", "pid events complete"), ["5 2 false", "6 1 false"]);
+    assert_eq!(sample.lines("info", "pid events complete"), ["5 2 true", "6 1 false"]);
     let range = sample.rows(|range: &Range| range.start_ns)[0];
     assert_eq!((range.kind, range.cut_start, range.cut_end), (Some(RangeKind::StartStop), false, true));
     assert_eq!(sample.rows(|mark: &Mark| mark.time_ns)[0].time_ns, 1);

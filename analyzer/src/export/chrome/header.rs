@@ -19,7 +19,7 @@ pub(super) fn write(trace: &Trace, pids: &[u64], out: &mut dyn Write) -> io::Res
     let own = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "simulated": trace.is_simulated(),
-        "warnings": trace.warnings(),
+        "warnings": trace.problems(),
         "processes": processes,
     });
     writeln!(out, "{{\"roctape\": {own},\n\"schemaVersion\": 1,\n\"displayTimeUnit\": \"ns\",")?;

@@ -3,6 +3,7 @@
 mod header;
 mod lines;
 mod places;
+mod range_ids;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -11,6 +12,7 @@ use roctape_collector::format::tables::{self, Call, Direction, Domain, Kernel};
 
 use self::lines::{Arg, Args, Lines, Place};
 use self::places::Places;
+use self::range_ids::RangeIds;
 use super::scene::{self, Canvas, Event, Fact, Gauge, Pids, Track, Unit, What};
 use super::{Format, Result, Warnings, Writer};
 use crate::model::{Process, Trace, Window};
@@ -35,8 +37,14 @@ fn write(trace: &Trace, window: Window, out: &mut dyn Write) -> Result<Warnings>
     let (mut lines, mut untimed, mut last_correlation) = (Lines::new(out), 0, 0);
     for process in trace.processes() {
         let places = Places::new(process, &mut pids, &mut lines)?;
-        let mut events =
-            Events { lines: &mut lines, process, places, base: last_correlation, last_correlation };
+        let mut events = Events {
+            lines: &mut lines,
+            process,
+            places,
+            range_ids: RangeIds::default(),
+            base: last_correlation,
+            last_correlation,
+        };
         untimed += scene::draw(trace, process, window, &mut events)?;
         last_correlation = events.last_correlation.wrapping_add(1);
     }
@@ -49,6 +57,7 @@ struct Events<'a, 'o> {
     lines: &'a mut Lines<'o>,
     process: &'a Process,
     places: Places<'a>,
+    range_ids: RangeIds,
     /// Added to its calls' ids, which then differ from those of the processes before it.
     base: u64,
     last_correlation: u64,
@@ -96,6 +105,7 @@ impl Canvas for Events<'_, '_> {
         let (what, place) = (event.what(), self.places.track(track, self.lines)?);
         let (category, correlation) = (self.category(event, what), self.correlation(what));
         let mut args = Args::from_iter(correlation.map(|id| number("correlation", id)));
+        args.extend(self.range_ids.of(event).map(|id| number("range_id", id)));
         self.whereabouts(track, &mut args)?;
         let name = match what {
             What::Copy(copy) => Cow::from(copy_name(copy.direction)),

@@ -3,13 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 
-use roctape_collector::format::tables::stream;
-
 use super::header::device_number;
 use super::lines::{Lines, Place};
 use crate::export::scene::{self, Pids, Track};
 use crate::model::Process;
-use crate::timeline::lanes::{Channel, Lane};
+use crate::timeline::lanes::Lane;
 
 /// The tids that we make up for the host lie above Linux's.
 const FIRST_MADE_TID: u64 = 1 << 30;
@@ -52,9 +50,7 @@ impl<'a> Places<'a> {
         let (pid, tid) = match track.lane {
             Lane::Thread(Some(tid)) => (self.pid, tid),
             Lane::Thread(None) | Lane::Process => (self.pid, FIRST_MADE_TID + self.make()),
-            Lane::Gpu { device, channel: Channel::Stream(stream::NULL) } if track.row == 0 => {
-                (self.device(device, lines)?, 0)
-            }
+            // Holistic Trace Analysis takes an event with stream 0 for the host's.
             Lane::Gpu { device, .. } => (self.device(device, lines)?, self.make()),
         };
         let (place, name) = (Place { pid, tid }, scene::lane_name(self.process, track.lane));

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use roctape_collector::format::tables::{Call, Kernel, Mark, Pause, Range, Transfer};
 use roctape_collector::format::{Row, Span, Table, TextId};
@@ -26,6 +27,8 @@ pub struct Event {
     words: Vec<u64>,
     /// A range's or a mark's name, a call's arguments, or the range that launched GPU work.
     pub text: Option<Box<str>>,
+    /// A hash of the path that ends in `text`, for a range and for GPU work that has no call.
+    pub path: Option<u64>,
     /// Whether it was still open when the trace ended.
     pub is_unfinished: bool,
 }
@@ -115,14 +118,14 @@ impl Source<'_> {
         match self.table {
             0 => events.extend(batch.rows().map(|row| self.span(&process.clip_pause(row, window), 0, None))),
             1 => events.extend(batch.rows().map(|row| {
-                self.span(&process.clip_range(row, window), batch.texts.depth(row.name) as u64, row.name)
+                self.with_path(&process.clip_range(row, window), batch.texts.depth(row.name) as u64, row.name)
             })),
             2 => events.extend(
                 batch.rows().map(|row: Call| self.span(&row, row.depth, row.args_exit.or(row.args_entry))),
             ),
             3 => events.extend(batch.rows().map(|row: Mark| self.event(&row, row.time_ns, row.name))),
-            4 => events.extend(batch.rows().map(|row: Transfer| self.span(&row, 0, row.range))),
-            _ => events.extend(batch.rows().map(|row: Kernel| self.span(&row, 0, row.range))),
+            4 => events.extend(batch.rows().map(|row: Transfer| self.work(&row, row.call, row.range))),
+            _ => events.extend(batch.rows().map(|row: Kernel| self.work(&row, row.call, row.range))),
         }
     }
 
@@ -139,7 +142,17 @@ impl Source<'_> {
             depth: 0,
             words: row.to_words().as_ref().into(),
             text: self.batch.texts.get(text).map(Box::from),
+            path: None,
             is_unfinished: self.is_unfinished,
         }
+    }
+
+    fn with_path(&self, row: &impl Span, depth: u64, path: Option<TextId>) -> Event {
+        let hash = |_| BuildHasherDefault::<DefaultHasher>::default().hash_one(self.batch.texts.path(path));
+        Event { path: path.map(hash), ..self.span(row, depth, path) }
+    }
+
+    fn work(&self, row: &impl Span, call: Option<u64>, range: Option<TextId>) -> Event {
+        if call.is_some() { self.span(row, 0, range) } else { self.with_path(row, 0, range) }
     }
 }

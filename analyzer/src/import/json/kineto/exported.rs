@@ -1,15 +1,20 @@
 //! What roctape's own export says about each process, under its key `roctape`.
 
-use roctape_collector::format::tables::{Domain, key};
+use std::collections::BTreeSet;
+
+use roctape_collector::format::tables::{Domain, Outcome, key};
 use serde::Deserialize;
 
 use crate::import::Run;
 use crate::model::Result;
 
+const MAX_WARNINGS: usize = 64;
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Exported {
     processes: Vec<Process>,
+    warnings: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -42,9 +47,18 @@ impl Exported {
             }
             let is_traced = |domain: &&Domain| process.traced.iter().any(|name| name == domain.name());
             Domain::ALL.iter().filter(is_traced).for_each(|&domain| draft.mark_traced(domain));
+            for (number, warning) in process.warnings.iter().enumerate() {
+                draft.property(&format!("{}exported-{number:03}", key::WARNING_PREFIX), warning)?;
+            }
             if process.complete == Some(false) {
-                let why = process.warnings.join("; ");
-                run.warn_partial(format!("it was exported from a trace that is not whole: {why}"));
+                draft.outcome = Some(Outcome::Partial);
+            }
+        }
+        // The trace's warnings repeat those of its processes, after their names.
+        let own: BTreeSet<_> = self.processes.iter().flat_map(|process| &process.warnings).collect();
+        for warning in self.warnings.iter().take(MAX_WARNINGS) {
+            if !own.iter().any(|own| warning.ends_with(*own)) {
+                run.warn(warning.clone());
             }
         }
         Ok(())

@@ -154,7 +154,7 @@ impl Converter<'_> {
         let kernel = Kernel {
             start_ns: event.start_ns(place)?,
             duration_ns: event.duration_ns(place)?,
-            call: correlation(event),
+            call: correlation(event).or_else(|| exported_range(event)),
             symbol: draft.symbol(&*event.name(), Default::default())?,
             device,
             stream,
@@ -179,7 +179,7 @@ impl Converter<'_> {
         let copy = Transfer {
             start_ns: event.start_ns(place)?,
             duration_ns: event.duration_ns(place)?,
-            call: correlation(event),
+            call: correlation(event).or_else(|| exported_range(event)),
             stream,
             direction,
             bytes: event.args.integer("bytes"),
@@ -228,7 +228,8 @@ impl Converter<'_> {
             name: draft.text(&*event.name()),
             kind,
             // Of two ranges with the same times, the file has the outer one first.
-            id: (kind != Some(RangeKind::StartStop)).then_some(FIRST_RANGE_ID + self.range_count),
+            id: (kind != Some(RangeKind::StartStop))
+                .then(|| exported_range(event).unwrap_or(FIRST_RANGE_ID + self.range_count)),
             cut_start: event.args.text("cut_start") == "true",
             cut_end: event.args.text("cut_end") == "true",
         };
@@ -264,6 +265,11 @@ impl Converter<'_> {
         self.facts.note_process(self.first_pid);
         self.facts.write(self.run)
     }
+}
+
+/// In roctape's export, a range's id, which GPU work without a call has too.
+fn exported_range(event: &Event) -> Option<u64> {
+    event.args.integer("range_id")?.checked_add(FIRST_RANGE_ID)
 }
 
 /// Kineto writes 0 for none.
