@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::rig::{Rig, Rows};
+use crate::rig::{Rig, Rows, Trace};
 
 #[test]
 #[ignore = "needs ROCm"]
@@ -48,6 +48,42 @@ fn calls_and_kernels_are_those_that_rocprofv3_sees_on_rocm() {
                      Scratch_Size SGPR_Count VGPR_Count Accum_VGPR_Count"
                 )
             );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ROCm"]
+fn statistics_of_its_csv_files_are_those_that_rocprofv3_gives_on_rocm() {
+    let rigs = Rig::all_real();
+    let rig =
+        rigs.iter().find(|rig| rig.prefix.join("bin/rocprofv3").exists()).expect("a ROCm with rocprofv3");
+    let flags = ["--runtime-trace", "--stats", "--output-format", "csv", "-d", "theirs", "-o", "run", "--"];
+    let rocprofv3 = rig.command(rig.prefix.join("bin/rocprofv3")).args(&flags);
+    rocprofv3.arg(rig.sample("launches")).args(&["steps", "20"]).succeeds();
+    let trace = Trace::open(rig, "theirs");
+    for (kind, file) in [("kernels", "kernel"), ("api", "hip_api"), ("copies", "memory_copy")] {
+        let theirs = read_csv(&fs::read_to_string(rig.path(format!("theirs/run_{file}_stats.csv"))).unwrap());
+        let ours = trace.report(kind);
+        assert!(!theirs.is_empty() && ours.len() == theirs.len(), "{ours:?} {theirs:?}");
+        for stats in theirs.iter() {
+            let name = stats["Name"].as_str().unwrap();
+            let direction =
+                name.strip_prefix("MEMORY_COPY_").map(|words| words.to_lowercase().replace('_', "-"));
+            let row = ours.named(direction.as_deref().unwrap_or(name)).one();
+            for (key, column) in [
+                ("calls", "Calls"),
+                ("total_ns", "TotalDurationNs"),
+                ("min_ns", "MinNs"),
+                ("max_ns", "MaxNs"),
+            ] {
+                assert_eq!(row[key], stats[column], "{key} of {name}");
+            }
+            for (key, column) in [("mean_ns", "AverageNs"), ("stddev_ns", "StdDev")] {
+                // rocprofv3 prints six decimals, and 0 for the deviation of a single event.
+                let (own, judged) = (row[key].as_f64().unwrap_or(0.0), stats[column].as_f64().unwrap());
+                assert!((own - judged).abs() <= 1e-6 + 1e-9 * judged, "{key} of {name}: {own} and {judged}");
+            }
         }
     }
 }
