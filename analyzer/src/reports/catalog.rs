@@ -48,8 +48,17 @@ pub const KINDS: &[Kind] = &[
 
     // The GPU's time.
     Kind::new("api", "Host time by HIP or HSA function", |trace, asked| api(trace, asked.window)),
-    Kind::new("copies", "Time, size and bandwidth of copies", |trace, asked| copies(trace, asked.window)),
-    // Memory.
+    Kind {
+        by: &["direction", "size"],
+        ..Kind::new("copies", "Time, size and bandwidth of copies", |trace, asked| match asked.by {
+            "size" => super::copies_by_size(trace, asked.window),
+            _ => copies(trace, asked.window),
+        })
+    },
+    Kind {
+        by: &["device", "time", "site", "leak"],
+        ..Kind::new("memory", "Live memory, its peak, and what was never freed", super::memory::memory)
+    },
     Kind::new("ranges", "Host time by range, and the GPU time launched inside", |trace, asked| {
         ranges(trace, asked.window)
     }),

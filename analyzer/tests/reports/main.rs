@@ -3,6 +3,7 @@
 mod arithmetic;
 mod damage;
 mod fixture;
+mod memory;
 mod names;
 mod presentation;
 mod properties;

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use roctape_collector::format::tables::{Allocation, Counter, DeviceKind, Kernel, MemoryAction};
-use roctape_collector::format::{Cell, Row, Span};
+use roctape_collector::format::tables::{Counter, Kernel};
+use roctape_collector::format::{Row, Span};
 use serde::{Deserialize, Serialize};
 
 use super::Canvas;
 use crate::export::Result;
 use crate::model::{self, Process, Sorter, Trace, Window};
+use crate::reports::memory::{Fate, Place, each_block};
 
 const SORT_BUDGET_BYTES: usize = 16 << 20;
 
@@ -106,43 +107,21 @@ impl Changes<'_> {
 
     /// What was allocated before the window is live in it.
     fn add_memory(&mut self) -> model::Result<()> {
-        let process = self.process;
-        let so_far = self.trace.events(Allocation::TABLE, Window { since_ns: 0, ..self.window });
-        let mut in_order = Sorter::new(SORT_BUDGET_BYTES);
-        so_far.of_process(process).try_for_each(|batch| {
-            batch.rows().try_for_each(|row: Allocation| {
-                // An address is free for another thread once a free has begun, and is had when an allocation ends.
-                let allocates =
-                    matches!(row.action, Some(MemoryAction::Allocate | MemoryAction::AllocateVirtual));
-                let clock_ns = if allocates { row.end_ns() } else { row.start_ns };
-                in_order.push((clock_ns, row.id, row.action.to_word(), row.address, row.device, row.bytes))
-            })
-        })?;
-        let is_cpu =
-            |id| process.devices.get(&id).is_some_and(|known| known.row.kind == Some(DeviceKind::Cpu));
-        let mut live = HashMap::<_, (usize, i64)>::new();
-        for row in in_order {
-            let (clock_ns, _, action, address, device, bytes) = row?;
-            let (allocates, is_virtual) = match Cell::from_word(action) {
-                Some(MemoryAction::Allocate) => (true, false),
-                Some(MemoryAction::AllocateVirtual) => (true, true),
-                Some(MemoryAction::Free) => (false, false),
-                Some(MemoryAction::FreeVirtual) => (false, true),
-                Some(MemoryAction::Reclaim) | None => continue,
+        each_block(self.trace, self.process, |block| {
+            let (Place::Gpu(device), Ok(bytes)) = (block.place, i64::try_from(block.bytes)) else {
+                return Ok(());
             };
-            let Some(address) = address.filter(|&address| address != 0) else { continue };
-            // An address that is allocated again was freed, also if that was not recorded.
-            if let Some((gauge, bytes)) = live.remove(&(is_virtual, address)) {
-                self.push(gauge, clock_ns, Step::Add(-bytes))?;
+            let freed = if let Fate::Freed(freed_ns) = block.fate { Some((freed_ns, -bytes)) } else { None };
+            for (time_ns, amount) in [(block.since_ns, bytes)].into_iter().chain(freed) {
+                if time_ns < self.window.until_ns {
+                    let gauge = self.gauge(device, "Allocated memory", Unit::Bytes);
+                    let time_ns = time_ns.max(self.window.since_ns);
+                    self.sorter.push(Change { gauge, time_ns, step: Step::Add(amount) })?;
+                }
             }
-            let bytes = bytes.and_then(|bytes| i64::try_from(bytes).ok());
-            if let Some(bytes) = bytes.filter(|_| allocates && !device.is_some_and(is_cpu)) {
-                let gauge = self.gauge(device, "Allocated memory", Unit::Bytes);
-                live.insert((is_virtual, address), (gauge, bytes));
-                self.push(gauge, clock_ns, Step::Add(bytes))?;
-            }
-        }
-        Ok(())
+            Ok(())
+        })
+        .map(drop)
     }
 
     /// Each value stands for as long as its kernel ran.
