@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use regex::Regex;
 use roctape_analyzer::classify::Classifier;
 use roctape_analyzer::model::{Filter, Numbers, RangeName, Trace};
@@ -22,7 +22,7 @@ pub struct FilterArgs {
     /// Only kernels, calls or ranges, whichever the report is about, with this regex in their names
     #[arg(long, value_name = "REGEX", value_parser = Regex::new)]
     name: Option<Regex>,
-    /// Rules for kernels' origins and operations, tried before the built-in ones
+    /// Rules for kernels' origins, operations and families, tried before the built-in ones
     #[arg(long, value_name = "FILE", env = "ROCTAPE_CLASSES")]
     classes: Option<PathBuf>,
 }
@@ -34,10 +34,8 @@ impl FilterArgs {
 
     pub fn apply(&self, mut trace: Trace) -> anyhow::Result<Trace> {
         if let Some(path) = &self.classes {
-            let rules =
-                std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
             let classifier =
-                Classifier::with_rules(&rules).map_err(|cause| anyhow!("{}: {cause}", path.display()))?;
+                Classifier::from_file(path).map_err(|cause| anyhow!("{}: {cause}", path.display()))?;
             trace = trace.with_classifier(classifier);
         }
         let Self { rank, gpu, range, name, .. } = self;

@@ -1,11 +1,16 @@
 //! Where a kernel comes from and what it does. The rules are data, and users can put their own first.
 
-use std::sync::{Arc, OnceLock};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
 
-use regex::{Regex, RegexBuilder};
-use serde::Deserialize;
+use super::rules::{self, Author, Rule};
+use crate::names::base_name;
+use crate::units;
 
 const BUILT_IN: &str = include_str!("kernels.toml");
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Class {
@@ -18,6 +23,7 @@ impl Class {
         self.operation.as_deref() == Some("communication")
     }
 
+    /// Whether it does the work of a `hipMemcpy` or `hipMemset`. A library's own shuffling of data does not.
     pub fn is_copy(&self) -> bool {
         self.operation.as_deref() == Some("copy")
     }
@@ -28,28 +34,8 @@ impl Class {
     }
 }
 
-#[derive(Debug)]
-struct Rule {
-    pattern: Regex,
-    class: Class,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RuleFile {
-    #[serde(default)]
-    rule: Vec<WrittenRule>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenRule {
-    name: String,
-    origin: Option<String>,
-    operation: Option<String>,
-}
-
-/// The first rule that matches and states an origin gives the origin, and likewise the operation.
+/// Of the rules that match a kernel, the first that states an origin gives the origin, and likewise
+/// the operation and the family.
 #[derive(Debug, Default)]
 pub struct Classifier {
     own: Vec<Rule>,
@@ -58,32 +44,58 @@ pub struct Classifier {
 impl Classifier {
     /// With a user's rules, in the form of `kernels.toml`, before the built-in ones.
     pub fn with_rules(toml: &str) -> Result<Self, String> {
-        parse(toml).map(|own| Self { own })
+        rules::parse(toml, Author::User).map(|own| Self { own })
+    }
+
+    /// With the rules in a file of UTF-8, or of UTF-16 as Windows writes it.
+    pub fn from_file(path: &Path) -> Result<Self, String> {
+        let mut bytes = Vec::new();
+        let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+        if read.map_err(|error| format!("cannot read it: {error}"))? as u64 > MAX_FILE_BYTES {
+            return Err(format!("a file of rules holds at most {}", units::bytes(MAX_FILE_BYTES)));
+        }
+        Self::with_rules(&encoding_rs::UTF_8.decode(&bytes).0)
     }
 
     pub fn classify(&self, name: &str) -> Class {
-        static RULES: OnceLock<Vec<Rule>> = OnceLock::new();
-        let built_in = RULES.get_or_init(|| parse(BUILT_IN).expect("the built-in rules are valid"));
-        let first = |part: fn(&Class) -> &Option<Arc<str>>| {
-            let mut rules = self.own.iter().chain(built_in);
-            rules.find_map(|rule| part(&rule.class).as_ref().filter(|_| rule.pattern.is_match(name)).cloned())
+        let base = base_name(name);
+        let first = |part: fn(&Rule) -> &Option<Arc<str>>| {
+            self.rules().find_map(|rule| part(rule).as_ref().filter(|_| rule.matches(name, &base)).cloned())
         };
-        Class { origin: first(|class| &class.origin), operation: first(|class| &class.operation) }
+        Class { origin: first(|rule| &rule.origin), operation: first(|rule| &rule.operation) }
+    }
+
+    /// What the variants of a kernel for other types, tiles and sizes have in common.
+    pub fn family(&self, name: &str) -> String {
+        let base = base_name(name);
+        let stated = self.rules().find_map(|rule| rule.family_of(name, &base));
+        stated.unwrap_or_else(|| without_variant(&base).to_owned())
+    }
+
+    fn rules(&self) -> impl Iterator<Item = &Rule> {
+        static RULES: LazyLock<Vec<Rule>> =
+            LazyLock::new(|| rules::parse(BUILT_IN, Author::Roctape).expect("the built-in rules are valid"));
+        self.own.iter().chain(&*RULES)
     }
 }
 
-fn parse(text: &str) -> Result<Vec<Rule>, String> {
-    let file: RuleFile = toml::from_str(text).map_err(|error| error.to_string())?;
-    let compile = |(number, rule): (usize, WrittenRule)| {
-        if rule.origin.is_none() && rule.operation.is_none() {
-            return Err(format!("rule {number} gives neither an origin nor an operation"));
+/// Drops the last words while they are like `_f32`, `_hd128`, `_16x64` or `_7`.
+fn without_variant(mut base: &str) -> &str {
+    while let Some((stem, word)) = base.rsplit_once('_') {
+        let is_variant = word.find(|c: char| c.is_ascii_digit()).is_some_and(|letters| letters <= 3);
+        if !is_variant || word.contains(':') || !stem.ends_with(char::is_alphanumeric) {
+            break;
         }
-        let pattern =
-            RegexBuilder::new(&rule.name).build().map_err(|error| format!("rule {number}: {error}"))?;
-        Ok(Rule {
-            pattern,
-            class: Class { origin: rule.origin.map(Arc::from), operation: rule.operation.map(Arc::from) },
-        })
-    };
-    (1..).zip(file.rule).map(compile).collect()
+        base = stem;
+    }
+    base
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_built_in_pattern_compiles() {
+        let rules = super::rules::parse(super::BUILT_IN, super::Author::Roctape).unwrap();
+        rules.iter().for_each(|rule| rule.check().unwrap());
+    }
 }

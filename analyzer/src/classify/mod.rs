@@ -2,6 +2,7 @@
 
 mod calls;
 mod kernels;
+mod rules;
 
 pub use calls::CallKind;
 pub use kernels::{Class, Classifier};

@@ -1,11 +1,13 @@
 //! Names for display. Analyses group by the full name; only what is drawn is shortened.
 
 mod fit;
+mod outline;
 mod results;
 mod shorten;
 
 pub(crate) use fit::is_active;
 pub use fit::{clip, printable, width};
+pub use outline::base_name;
 pub use results::{is_failure, result_name};
 pub use shorten::{shorten, shorten_all};
 

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::fit::{clip, head, printable, tail, width};
+use super::outline::{without_return_type, without_signature};
 
 /// Template arguments nested deeper than this never fit a line.
 const MAX_SHOWN_DEPTH: usize = 4;
@@ -66,11 +67,11 @@ pub fn shorten_all(names: &[&str], columns: usize) -> Vec<String> {
 /// For each name, its beginning and the place where it parts from the one most like it.
 fn contrasts(group: &[&str], columns: usize) -> Vec<String> {
     let bare: Vec<String> =
-        group.iter().map(|name| without_namespaces(without_void(&printable(name)))).collect();
+        group.iter().map(|name| without_namespaces(without_return_type(&printable(name)))).collect();
     // Names that differ only in their namespaces need those.
     let forms = match bare.iter().collect::<HashSet<_>>().len() == group.len() {
         true => bare,
-        false => group.iter().map(|name| without_void(&printable(name)).to_owned()).collect(),
+        false => group.iter().map(|name| without_return_type(&printable(name)).to_owned()).collect(),
     };
     let mut sorted: Vec<&str> = forms.iter().map(String::as_str).collect();
     sorted.sort_unstable();
@@ -91,23 +92,6 @@ fn contrasts(group: &[&str], columns: usize) -> Vec<String> {
         format!("{lead}…{}", clip(&form[from..], room))
     };
     forms.iter().map(contrast).collect()
-}
-
-fn without_void(name: &str) -> &str {
-    name.strip_prefix("void ").unwrap_or(name)
-}
-
-/// Drops the return type, which for a kernel is `void`, and the parameter list.
-fn without_signature(name: &str) -> String {
-    let name = without_void(name);
-    let name = name.split_once(" [clone ").map_or(name, |(function, _)| function);
-    let mut depth = 0;
-    let opens_last_group = |&(_, c): &(usize, char)| {
-        depth += i32::from(c == ')') - i32::from(c == '(');
-        depth == 0
-    };
-    let parameters = name.char_indices().rev().find(opens_last_group).filter(|&(at, c)| c == '(' && at > 0);
-    parameters.map_or(name, |(at, _)| &name[..at]).replace("(anonymous namespace)::", "").replace(" >", ">")
 }
 
 /// Drops every `word::`.

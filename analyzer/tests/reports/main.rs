@@ -1,6 +1,7 @@
 //! The trace model and the reports, on traces built row by row.
 
 mod arithmetic;
+mod classes;
 mod damage;
 mod fixture;
 mod memory;
