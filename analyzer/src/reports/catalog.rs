@@ -63,7 +63,10 @@ pub const KINDS: &[Kind] = &[
         ranges(trace, asked.window)
     }),
     // Steps.
-
+    Kind {
+        by: &["rank", "collective"],
+        ..Kind::new("ranks", "Imbalance between ranks, and who keeps the others waiting", super::ranks::ranks)
+    },
     // What if.
 
     // Findings.

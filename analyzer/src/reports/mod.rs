@@ -17,6 +17,7 @@ pub mod memory;
 mod overview;
 mod pc;
 mod ranges;
+pub mod ranks;
 pub(crate) mod stats;
 mod summary;
 pub(crate) mod tally;

@@ -24,6 +24,10 @@ pub(super) fn write_json(report: &mut Report, out: &mut dyn Write) -> Result<()>
     }
     out.write_all(if is_first { b"], \"warnings\": " } else { b"\n], \"warnings\": " })?;
     write_json_value(&report.warnings(), out)?;
+    if !report.notes.is_empty() {
+        out.write_all(b", \"notes\": ")?;
+        write_json_value(&report.notes, out)?;
+    }
     Ok(out.write_all(b"}\n")?)
 }
 

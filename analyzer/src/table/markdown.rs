@@ -19,6 +19,7 @@ pub(super) fn write(report: &mut Report, out: &mut dyn Write) -> Result<()> {
         }
         write_omitted(&page, out)?;
     }
+    report.notes.iter().try_for_each(|note| writeln!(out, "\n{}", escape(note)))?;
     Ok(write_warnings(&report.warnings(), out)?)
 }
 

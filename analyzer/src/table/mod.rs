@@ -109,6 +109,8 @@ pub struct Report<'t> {
     pub(crate) omitted: usize,
     /// What people read when there is no row.
     pub(crate) if_empty: String,
+    /// Sentences that follow the rows: what they come to, and what was assumed.
+    pub(crate) notes: Vec<String>,
     pub(crate) own_warnings: Vec<String>,
 }
 
@@ -150,6 +152,7 @@ impl<'t> Report<'t> {
             as_cards: false,
             omitted: 0,
             if_empty: "Nothing to show.".into(),
+            notes: Vec::new(),
             own_warnings: Vec::new(),
         }
     }

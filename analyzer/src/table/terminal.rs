@@ -9,6 +9,7 @@ const GAP: &str = "  ";
 /// Optional columns go before a name is cut shorter than this.
 const GOOD_NAME_WIDTH: usize = 32;
 const MIN_NAME_WIDTH: usize = 16;
+const MAX_NOTE_WIDTH: usize = 100;
 
 pub(super) fn write(report: &mut Report, screen: Screen, out: &mut dyn Write) -> Result<()> {
     let mut page = report.next_page()?;
@@ -33,7 +34,26 @@ pub(super) fn write(report: &mut Report, screen: Screen, out: &mut dyn Write) ->
     } else {
         write_grids(&mut [page], screen, out)?;
     }
+    write_notes(&report.notes, screen, out)?;
     Ok(write_warnings(&report.warnings(), screen, out)?)
+}
+
+/// Each starts a line, and goes on indented where it is too long for one.
+fn write_notes(notes: &[String], screen: Screen, out: &mut dyn Write) -> io::Result<()> {
+    if !notes.is_empty() {
+        writeln!(out)?;
+    }
+    for note in notes {
+        let mut line = String::new();
+        for word in printable(note).split(' ') {
+            if !line.is_empty() && width(&line) + width(word) > screen.width.min(MAX_NOTE_WIDTH) {
+                writeln!(out, "{}", std::mem::replace(&mut line, GAP.into()).trim_end())?;
+            }
+            line.extend([word, " "]);
+        }
+        writeln!(out, "{}", line.trim_end())?;
+    }
+    Ok(())
 }
 
 /// Writes tables under one another, with their columns in line.

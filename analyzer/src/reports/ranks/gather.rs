@@ -1,0 +1,182 @@
+//! Reads one rank after another, so that memory does not grow with their number.
+
+use std::collections::BTreeSet;
+
+use roctape_collector::format::tables::Kernel;
+use roctape_collector::format::{Row, Span};
+use serde::{Deserialize, Serialize};
+
+use super::collectives::Part;
+use super::{Collectives, Member, Rank, Ranks, Waits};
+use crate::model::{Batch, Process, Result, Sorter, Timed, Trace, Window};
+
+const SORT_BUDGET_BYTES: usize = 32 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+enum Job {
+    Compute,
+    Communication,
+    Copy,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Run {
+    start_ns: u64,
+    duration_ns: u64,
+    symbol: u64,
+    process: u32,
+    job: Job,
+}
+
+impl Timed for Run {
+    fn start_ns(&self) -> u64 {
+        self.start_ns
+    }
+}
+
+/// The kernels that are one rank's.
+struct Share<'t> {
+    processes: Vec<&'t Process>,
+    /// Only those on this device.
+    device: Option<Option<u64>>,
+}
+
+pub(super) fn gather(trace: &Trace, window: Window) -> Result<(Ranks, Collectives<'_>)> {
+    let mut users: Vec<_> =
+        trace.processes().iter().filter(|user| user.row_count(Kernel::TABLE) > 0).collect();
+    let (all_users, has_ranks) = (users.len(), users.iter().any(|user| user.rank().is_some()));
+    users.retain(|user| user.rank().is_some() == has_ranks);
+    let (member, shares) = divide(trace, &users)?;
+    let (mut ranks, mut parts) = (Vec::new(), Sorter::new(SORT_BUDGET_BYTES));
+    for share in shares {
+        ranks.extend(share.read(trace, window, ranks.len(), &mut parts)?);
+    }
+    let counts: Vec<_> = ranks.iter().map(|rank| rank.all_collectives).filter(|&count| count > 0).collect();
+    let left = counts.iter().copied().min().filter(|_| counts.len() > 1).unwrap_or(0);
+    for rank in ranks.iter_mut().filter(|rank| left > 0 && rank.all_collectives > 0) {
+        rank.waits = Some(Waits::default());
+    }
+    let left_out = (all_users - users.len()) as u64;
+    let collectives = Collectives { trace, window, parts, ranks: counts.len(), left };
+    Ok((Ranks { member, ranks, collectives: 0, doubtful: 0, left_out }, collectives))
+}
+
+fn divide<'t>(trace: &Trace, users: &[&'t Process]) -> Result<(Member, Vec<Share<'t>>)> {
+    if let [only] = *users {
+        let scan = trace.scan(Kernel::TABLE).columns(&["device"]).of_process(only);
+        let seen = scan.fold(BTreeSet::new, |seen, batch| {
+            batch.column::<Option<u64>>("device").for_each(|device| _ = seen.insert(device));
+        })?;
+        let devices: BTreeSet<_> = seen.into_iter().flatten().collect();
+        if devices.len() > 1 {
+            let share = |device| Share { processes: vec![only], device: Some(device) };
+            return Ok((Member::Gpu, devices.into_iter().map(share).collect()));
+        }
+    }
+    let member = if users.iter().any(|user| user.rank().is_some()) { Member::Rank } else { Member::Process };
+    let groups = users.chunk_by(|a, b| a.rank().is_some() && a.rank() == b.rank());
+    Ok((member, groups.map(|group| Share { processes: group.to_vec(), device: None }).collect()))
+}
+
+/// The length of the union of intervals that come in order of their starts.
+#[derive(Default)]
+struct Union {
+    until_ns: u64,
+    total_ns: u64,
+}
+
+impl Union {
+    fn add(&mut self, interval: &std::ops::Range<u64>) {
+        self.total_ns += interval.end.saturating_sub(interval.start.max(self.until_ns));
+        self.until_ns = self.until_ns.max(interval.end);
+    }
+}
+
+impl Share<'_> {
+    /// Adds the rank's communication kernels to `parts`. `None` if the filters leave it no kernel.
+    fn read(
+        &self,
+        trace: &Trace,
+        window: Window,
+        rank: usize,
+        parts: &mut Sorter<Part>,
+    ) -> Result<Option<Rank>> {
+        // The whole trace is read: a window's edge can fall between two ranks' kernels of one collective.
+        let scan = |process| {
+            let scan = trace.scan(Kernel::TABLE).columns(&["start_ns", "duration_ns", "symbol", "device"]);
+            scan.of_process(process).named()
+        };
+        let convert = |batch: &Batch, runs: &mut Vec<Run>| self.convert(trace, window, batch, runs);
+        let first = scan(self.processes[0]).ordered(convert);
+        let runs = self.processes[1..].iter().fold(first, |runs, process| runs.and(scan(process), convert));
+        let [mut compute, mut communication, mut either]: [Union; 3] = Default::default();
+        let (mut span, mut number) = (None, 0);
+        for run in runs {
+            let Run { start_ns, duration_ns, symbol, process, job } = run?;
+            let end_ns = start_ns.saturating_add(duration_ns);
+            if job == Job::Communication {
+                parts.push(Part {
+                    number,
+                    rank,
+                    start_ns,
+                    duration_ns,
+                    process: process as usize,
+                    symbol,
+                })?;
+                number += 1;
+            }
+            if window.overlaps(start_ns, end_ns) {
+                let inside = window.clip(start_ns, end_ns);
+                let span = span.get_or_insert(inside.clone());
+                span.end = span.end.max(inside.end);
+                if job != Job::Copy {
+                    either.add(&inside);
+                    if job == Job::Compute { &mut compute } else { &mut communication }.add(&inside);
+                }
+            }
+        }
+        Ok((span.is_some() || number > 0).then(|| Rank {
+            name: self.name(),
+            number: self.processes[0].rank(),
+            compute_ns: compute.total_ns,
+            communication_ns: communication.total_ns,
+            exposed_ns: either.total_ns - compute.total_ns,
+            span_ns: span.map_or(0, |span| span.end - span.start),
+            all_collectives: number,
+            waits: None,
+        }))
+    }
+
+    fn convert(&self, trace: &Trace, window: Window, batch: &Batch, runs: &mut Vec<Run>) {
+        let process = batch.process;
+        let mut jobs = hashbrown::HashMap::new();
+        for kernel in batch.rows::<Kernel>().filter(|row| self.device.is_none_or(|own| own == row.device)) {
+            let job = *jobs.entry(kernel.symbol).or_insert_with(|| {
+                match trace.kernel_class(process, kernel.symbol) {
+                    class if class.is_communication() => Job::Communication,
+                    class if class.is_copy() => Job::Copy,
+                    _ => Job::Compute,
+                }
+            });
+            let (start_ns, duration_ns) = (process.trace_ns(kernel.start_ns), kernel.elapsed_ns());
+            if job == Job::Communication || window.overlaps(start_ns, start_ns.saturating_add(duration_ns)) {
+                runs.push(Run {
+                    start_ns,
+                    duration_ns,
+                    symbol: kernel.symbol,
+                    process: process.index as u32,
+                    job,
+                });
+            }
+        }
+    }
+
+    fn name(&self) -> String {
+        let process = self.processes[0];
+        match (self.device, process.rank()) {
+            (Some(device), _) => process.device_label(device),
+            (None, Some(rank)) => format!("rank {rank}"),
+            (None, None) => process.title(),
+        }
+    }
+}
