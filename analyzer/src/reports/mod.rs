@@ -19,6 +19,7 @@ mod pc;
 mod ranges;
 pub mod ranks;
 pub(crate) mod stats;
+pub mod steps;
 mod summary;
 pub(crate) mod tally;
 
@@ -36,7 +37,7 @@ pub use kernels::kernels;
 pub use last::PostMortem;
 pub use overview::Overview;
 pub use pc::pc;
-pub use ranges::ranges;
+pub use ranges::{ranges, unnumbered};
 pub use summary::summary;
 
 use crate::model::{Trace, Window};

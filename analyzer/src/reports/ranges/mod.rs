@@ -1,5 +1,7 @@
 //! Host time by range name, and the GPU time that was launched inside.
 
+mod numbered;
+pub(super) mod paths;
 mod start_stop;
 
 use std::collections::HashMap;
@@ -7,20 +9,22 @@ use std::collections::HashMap;
 use roctape_collector::format::tables::{Kernel, Range, RangeKind};
 use roctape_collector::format::{Row, Span};
 
+pub use numbered::unnumbered;
+
 use super::stats::{self, Group, Stats};
 use super::tally::{Merge, merged};
 use super::{KERNELS, RANGES};
-use crate::model::{Batch, Result, Trace, Window};
+use crate::model::{Batch, Result, Scan, Trace, Window};
 use crate::table::{Field, Report, Shown, Unit};
 use crate::units::counted;
 
 const UNNAMED: &str = "unknown range";
 
 /// Kernels and their time on the GPU.
-#[derive(Clone, Copy, Default)]
-struct Work {
-    kernels: u64,
-    kernel_ns: u128,
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Work {
+    pub kernels: u64,
+    pub kernel_ns: u128,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -56,14 +60,11 @@ pub fn ranges(trace: &Trace, window: Window) -> Result<Report<'_>> {
     let scan = trace.scan(Range::TABLE).columns(&columns).overlapping(window).named();
     let mut by_name = merged(scan.fold(HashMap::new, |by_name, batch| add_ranges(by_name, batch, window))?);
 
-    let mut scan = trace.scan(Kernel::TABLE).columns(&["duration_ns", "range", "call"]);
-    if window != Window::ALL {
-        scan = scan.columns(&["start_ns", "launch_ns"]);
-    }
+    let scan = launches(trace, window);
     let (mut work, unlinked) =
         merged(scan.fold(Default::default, |totals, batch| add_kernels(totals, batch, window))?);
     if by_name.values().any(|(_, extra)| extra.has_start_stop) {
-        work.merge(start_stop::work(trace, window, start_stop::PIECES_PER_PASS)?);
+        work.merge(start_stop::work(trace, window, start_stop::Key::Name, start_stop::PIECES_PER_PASS)?);
     }
     let no_work = KERNELS.is_traced(trace).then(Work::default);
     by_name.values_mut().for_each(|(_, extra)| extra.work = no_work);
@@ -87,15 +88,36 @@ pub fn ranges(trace: &Trace, window: Window) -> Result<Report<'_>> {
     let has_ranges = !by_name.is_empty();
     let mut report = RANGES.report(trace, window, stats::fields("Range", own), stats::groups(by_name, 0));
     if has_ranges {
-        report.own_warnings.extend(trace.untraced_warnings(KERNELS.domain, KERNELS.what));
-        if unlinked > 0 {
-            let kernels = counted(unlinked, "kernel", "kernels");
-            report
-                .own_warnings
-                .push(format!("ranges may miss {kernels} that could not be linked to a launch"));
-        }
+        warn_of_kernels(&mut report, trace, unlinked);
     }
     Ok(report)
+}
+
+fn warn_of_kernels(report: &mut Report, trace: &Trace, unlinked: u64) {
+    report.own_warnings.extend(trace.untraced_warnings(KERNELS.domain, KERNELS.what));
+    if unlinked > 0 {
+        let kernels = counted(unlinked, "kernel", "kernels");
+        report.own_warnings.push(format!("ranges may miss {kernels} that could not be linked to a launch"));
+    }
+}
+
+/// Every kernel, whatever the window: the index knows when kernels ran, and one can run any time after
+/// its launch or, by a GPU clock that is off, before it.
+fn launches(trace: &Trace, window: Window) -> Scan<'_> {
+    let scan = trace.scan(Kernel::TABLE).columns(&["duration_ns", "range", "call"]);
+    if window == Window::ALL { scan } else { scan.columns(&["start_ns", "launch_ns"]) }
+}
+
+#[inline]
+fn is_launched_in(batch: &Batch, kernel: &Kernel, window: Window) -> bool {
+    window == Window::ALL
+        || window.contains(batch.process.trace_ns(kernel.launch_ns.unwrap_or(kernel.start_ns)))
+}
+
+#[inline]
+fn clipped_ns(batch: &Batch, range: &Range, window: Window) -> u64 {
+    let inside = window.clip(batch.process.trace_ns(range.start_ns), batch.process.trace_ns(range.end_ns()));
+    inside.end - inside.start
 }
 
 fn add_ranges(by_name: &mut HashMap<String, (Stats, Extra)>, batch: &Batch, window: Window) {
@@ -103,9 +125,7 @@ fn add_ranges(by_name: &mut HashMap<String, (Stats, Extra)>, batch: &Batch, wind
     let mut totals = vec![(Stats::default(), Extra::default()); batch.texts.len() + 1];
     for range in batch.rows::<Range>() {
         let (stats, extra) = &mut totals[range.name.map_or(batch.texts.len(), |name| name.index())];
-        let inside =
-            window.clip(batch.process.trace_ns(range.start_ns), batch.process.trace_ns(range.end_ns()));
-        let inside_ns = inside.end - inside.start;
+        let inside_ns = clipped_ns(batch, &range, window);
         stats.add(range.duration_ns.min(inside_ns as i64));
         extra.cut += u64::from(range.cut_start || range.cut_end || inside_ns < range.elapsed_ns());
         extra.has_start_stop |= range.kind == Some(RangeKind::StartStop);
@@ -121,9 +141,7 @@ fn add_ranges(by_name: &mut HashMap<String, (Stats, Extra)>, batch: &Batch, wind
 fn add_kernels((by_name, unlinked): &mut (HashMap<String, Work>, u64), batch: &Batch, window: Window) {
     let mut by_path = vec![Work::default(); batch.texts.len()];
     for kernel in batch.rows::<Kernel>() {
-        if window == Window::ALL
-            || window.contains(batch.process.trace_ns(kernel.launch_ns.unwrap_or(kernel.start_ns)))
-        {
+        if is_launched_in(batch, &kernel, window) {
             match kernel.range {
                 Some(path) => by_path[path.index()].merge(Work::of(kernel.duration_ns)),
                 None => *unlinked += u64::from(kernel.call.is_none()),

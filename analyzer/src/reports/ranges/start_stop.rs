@@ -10,11 +10,20 @@ use roctape_collector::format::tables::{Kernel, Range, RangeKind};
 use roctape_collector::format::{Row, Span};
 use serde::{Deserialize, Serialize};
 
-use super::{UNNAMED, Work};
+use super::{UNNAMED, Work, unnumbered};
 use crate::model::{Batch, Result, Timed, Trace, Window};
 use crate::reports::tally::{Merge, merged};
 
 pub(super) const PIECES_PER_PASS: usize = 1 << 19;
+
+/// Which ranges count a kernel once between them.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Key {
+    /// Those of one name, push/pop ranges too.
+    Name,
+    /// The start/stop ranges whose names differ only in their numbers.
+    Pattern,
+}
 
 /// A stretch in which a range of this name was open.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -34,7 +43,12 @@ impl Timed for Piece {
     }
 }
 
-pub(super) fn work(trace: &Trace, window: Window, pieces_per_pass: usize) -> Result<HashMap<String, Work>> {
+pub(super) fn work(
+    trace: &Trace,
+    window: Window,
+    key: Key,
+    pieces_per_pass: usize,
+) -> Result<HashMap<String, Work>> {
     let mut by_name = HashMap::new();
     for process in trace.processes() {
         let ranges = trace.scan(Range::TABLE).of_process(process).overlapping(window);
@@ -43,7 +57,8 @@ pub(super) fn work(trace: &Trace, window: Window, pieces_per_pass: usize) -> Res
                 for range in batch.rows::<Range>().filter(|range| range.kind == Some(RangeKind::StartStop)) {
                     let inside =
                         window.clip(process.trace_ns(range.start_ns), process.trace_ns(range.end_ns()));
-                    let name = batch.texts.get(range.name).unwrap_or(UNNAMED).into();
+                    let name = batch.texts.get(range.name).unwrap_or(UNNAMED);
+                    let name = if key == Key::Name { name.into() } else { unnumbered(name).into() };
                     pieces.push(Piece { start_ns: inside.start, end_ns: inside.end, name });
                 }
             });
@@ -61,13 +76,14 @@ pub(super) fn work(trace: &Trace, window: Window, pieces_per_pass: usize) -> Res
                 piece.start_ns = piece.start_ns.max(*covered_ns);
                 *covered_ns = piece.end_ns.max(*covered_ns);
             }
-            by_name.merge(merged(kernels.fold(HashMap::new, |by_name, batch| add(by_name, batch, &lot))?));
+            by_name
+                .merge(merged(kernels.fold(HashMap::new, |by_name, batch| add(by_name, batch, key, &lot))?));
         }
     }
     Ok(by_name)
 }
 
-fn add(by_name: &mut HashMap<String, Work>, batch: &Batch, lot: &[Piece]) {
+fn add(by_name: &mut HashMap<String, Work>, batch: &Batch, key: Key, lot: &[Piece]) {
     let launched =
         |kernel: Kernel| Some((batch.process.trace_ns(kernel.launch_ns?), kernel.duration_ns, kernel.range));
     let mut launches: Vec<_> = batch.rows().filter_map(launched).collect();
@@ -83,7 +99,7 @@ fn add(by_name: &mut HashMap<String, Work>, batch: &Batch, lot: &[Piece]) {
     {
         let [from, to] =
             [piece.start_ns, piece.end_ns].map(|ns| launches.partition_point(|launch| launch.0 < ns));
-        let work = if pushed_names.contains(piece.name.as_str()) {
+        let work = if key == Key::Name && pushed_names.contains(piece.name.as_str()) {
             // A kernel inside a push/pop range of the same name has been credited already.
             let is_new = |path| !batch.texts.path(path).contains(&piece.name.as_str());
             merged(
@@ -118,7 +134,7 @@ mod tests {
         }
         let trace = Trace::open(&[writer.finish().unwrap()]).unwrap();
         for pieces_per_pass in 1..=5 {
-            let work = work(&trace, Window::ALL, pieces_per_pass).unwrap()["request"];
+            let work = work(&trace, Window::ALL, Key::Name, pieces_per_pass).unwrap()["request"];
             assert_eq!((work.kernels, work.kernel_ns), (5, 1 + 2 + 4 + 8 + 32));
         }
     }
