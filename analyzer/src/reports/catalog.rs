@@ -45,8 +45,21 @@ impl Kind {
 pub const KINDS: &[Kind] = &[
     Kind::new("kernels", "GPU time by kernel", |trace, asked| kernels(trace, asked.window)),
     // Kernels.
-
-    // The GPU's time.
+    Kind::new("gpu", "Each GPU's time: compute, communication, copies and idle", |trace, asked| {
+        super::gpu(trace, asked.window)
+    }),
+    Kind {
+        by: &["cause", "range", "gap"],
+        ..Kind::new("idle", "What the host was doing while the GPU was idle", |trace, asked| {
+            super::idle(trace, asked.window, asked.by)
+        })
+    },
+    Kind {
+        by: &["kernel", "stretch", "graph"],
+        ..Kind::new("launches", "Call, queue and run time; launch-bound stretches; graphs", |trace, asked| {
+            super::launches(trace, asked.window, asked.by)
+        })
+    },
     Kind::new("api", "Host time by HIP or HSA function", |trace, asked| api(trace, asked.window)),
     Kind {
         by: &["direction", "size"],

@@ -1,0 +1,183 @@
+//! Which GPUs did work, for which processes and when.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use roctape_collector::format::tables::{Kernel, Pause, Transfer};
+use roctape_collector::format::{Row, Span};
+
+use super::slices::{self, MAX_SLICES};
+use crate::model::{Batch, Gpus, Process, Result, Trace, Window};
+
+/// One GPU over the whole trace, whatever the window and the filter's range and name.
+pub(in crate::reports) struct Lane<'t> {
+    pub trace: &'t Trace,
+    pub name: String,
+    pub device: Option<u64>,
+    /// The processes that gave it work.
+    pub users: Vec<&'t Process>,
+    /// From the start of its first work to the end of its last.
+    pub first_ns: u64,
+    pub last_ns: u64,
+    rows: u64,
+    /// When any user was paused, in order and disjoint.
+    pauses: Vec<Range<u64>>,
+}
+
+/// A part of a window that one worker reads of a lane.
+pub(in crate::reports) struct Slice<'l> {
+    pub lane: &'l Lane<'l>,
+    pub window: Window,
+    pub part: Window,
+}
+
+#[derive(Clone, Copy)]
+struct Extent {
+    first_ns: u64,
+    last_ns: u64,
+    rows: u64,
+}
+
+impl Extent {
+    fn and(self, other: Self) -> Self {
+        Self {
+            first_ns: self.first_ns.min(other.first_ns),
+            last_ns: self.last_ns.max(other.last_ns),
+            rows: self.rows + other.rows,
+        }
+    }
+}
+
+/// By process and `device` cell.
+type Census = BTreeMap<(usize, Option<u64>), Extent>;
+
+/// The columns that [`dma_copies`] reads.
+pub(in crate::reports) const COPY_COLUMNS: &[&str] =
+    &["start_ns", "duration_ns", "device", "source_device", "direction", "kernel"];
+
+/// A batch's copies, each with its GPU. A blit is left out, being among the kernels already.
+pub(in crate::reports) fn dma_copies(batch: &Batch) -> impl Iterator<Item = (Option<u64>, Transfer)> {
+    let copies = batch.rows::<Transfer>().filter(|copy| copy.kernel.is_none());
+    copies.filter_map(|copy| Some((batch.process.copying_gpu(&copy)?, copy)))
+}
+
+fn count(census: &mut Census, process: &Process, work: impl Iterator<Item = (Option<u64>, u64, u64)>) {
+    let mut settle = |(device, run): (Option<u64>, Extent)| {
+        let [first_ns, last_ns] = [run.first_ns, run.last_ns].map(|ns| process.trace_ns(ns));
+        let run = Extent { first_ns, last_ns, ..run };
+        census.entry((process.index, device)).and_modify(|all| *all = all.and(run)).or_insert(run);
+    };
+    let extents = work.map(|(device, first_ns, last_ns)| (device, Extent { first_ns, last_ns, rows: 1 }));
+    let last = extents.reduce(|run, next| match run.0 == next.0 {
+        true => (run.0, run.1.and(next.1)),
+        false => {
+            settle(run);
+            next
+        }
+    });
+    last.map(settle);
+}
+
+fn census(trace: &Trace) -> Result<Census> {
+    let kernels = trace.scan(Kernel::TABLE).columns(&["start_ns", "duration_ns", "device"]).unfiltered();
+    let mut parts = kernels.fold(Census::new, |census, batch| {
+        let work = batch.rows::<Kernel>().map(|kernel| (kernel.device, kernel.start_ns, kernel.end_ns()));
+        count(census, batch.process, work);
+    })?;
+    let copies = trace.scan(Transfer::TABLE).columns(COPY_COLUMNS).unfiltered();
+    parts.extend(copies.fold(Census::new, |census, batch| {
+        let work = dma_copies(batch).map(|(device, copy)| (device, copy.start_ns, copy.end_ns()));
+        count(census, batch.process, work);
+    })?);
+    let mut all = Census::new();
+    for (key, part) in parts.into_iter().flatten() {
+        all.entry(key).and_modify(|all| *all = all.and(part)).or_insert(part);
+    }
+    Ok(all)
+}
+
+fn pauses(trace: &Trace, users: &[&Process]) -> Result<Vec<Range<u64>>> {
+    let mut pauses = Vec::new();
+    for process in users {
+        let scan = trace.scan(Pause::TABLE).columns(&["start_ns", "duration_ns"]).of_process(process);
+        for (scan, is_open) in [(scan.clone(), false), (scan.unfinished(), true)] {
+            scan.for_each(|batch| {
+                pauses.extend(batch.rows::<Pause>().map(|pause| {
+                    let end_ns = if is_open { u64::MAX } else { process.trace_ns(pause.end_ns()) };
+                    process.trace_ns(pause.start_ns)..end_ns
+                }));
+            })?;
+        }
+    }
+    pauses.retain(|pause| !pause.is_empty());
+    pauses.sort_unstable_by_key(|pause| pause.start);
+    pauses.dedup_by(|later, earlier| {
+        let joins = later.start <= earlier.end;
+        if joins {
+            earlier.end = earlier.end.max(later.end);
+        }
+        joins
+    });
+    Ok(pauses)
+}
+
+impl<'t> Lane<'t> {
+    /// The GPUs that did any work and that the filter keeps, by host and device.
+    pub fn all(trace: &'t Trace) -> Result<Vec<Self>> {
+        let gpus = Gpus::new(trace);
+        let mut found = BTreeMap::new();
+        for ((process, device), extent) in census(trace)? {
+            let process = &trace.processes()[process];
+            let index = device.and_then(|id| process.devices.get(&id)?.row.index);
+            if trace.filter().gpus.as_ref().is_none_or(|kept| index.is_some_and(|at| kept.contains(at))) {
+                let new = (device, Vec::new(), Extent { rows: 0, ..extent });
+                let (_, users, all) = found.entry(gpus.number(process, device)).or_insert(new);
+                users.push(process);
+                *all = all.and(extent);
+            }
+        }
+        let lane = |number| {
+            let (device, users, Extent { first_ns, last_ns, rows }) = found[&number].clone();
+            let pauses = pauses(trace, &users)?;
+            Ok(Self { trace, name: gpus.name(number), device, users, first_ns, last_ns, rows, pauses })
+        };
+        gpus.in_order().into_iter().map(lane).collect()
+    }
+
+    /// Runs `read` on slices of the window on all cores. Gives each lane's results in order of time.
+    pub fn read_all<T: Send>(
+        lanes: &[Self],
+        window: Window,
+        read: impl Fn(&Slice) -> Result<T> + Sync,
+    ) -> Result<Vec<Vec<T>>> {
+        let most = MAX_SLICES.div_ceil(lanes.len().max(1) as u64);
+        let parts: Vec<_> = lanes.iter().map(|lane| lane.parts(window, most)).collect();
+        let slices = lanes
+            .iter()
+            .zip(&parts)
+            .flat_map(|(lane, parts)| parts.iter().map(move |&part| Slice { lane, window, part }));
+        let mut results = slices::on_all_cores(&slices.collect::<Vec<_>>(), read)?.into_iter();
+        Ok(parts.iter().map(|parts| results.by_ref().take(parts.len()).collect()).collect())
+    }
+
+    fn parts(&self, window: Window, most: u64) -> Vec<Window> {
+        let inside = window.clip(self.first_ns, self.last_ns);
+        let share = (inside.end - inside.start) as f64 / (self.last_ns - self.first_ns).max(1) as f64;
+        slices::cut(window, (self.first_ns, self.last_ns), (self.rows as f64 * share) as u64, most)
+    }
+
+    /// The parts of an interval in which no user was paused.
+    #[inline]
+    pub fn recorded(&self, interval: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        let Range { start: mut from_ns, end: end_ns } = interval;
+        let later = &self.pauses[self.pauses.partition_point(|pause| pause.end <= from_ns)..];
+        let pauses = later.iter().take_while(move |pause| pause.start < end_ns).cloned();
+        let before = move |pause: Range<u64>| std::mem::replace(&mut from_ns, pause.end)..pause.start;
+        pauses.chain(std::iter::once(end_ns..end_ns)).map(before).filter(|part| !part.is_empty())
+    }
+
+    /// How much of an interval lies in the window and in no pause.
+    pub fn recorded_ns(&self, window: Window, start_ns: u64, end_ns: u64) -> u64 {
+        self.recorded(window.clip(start_ns, end_ns)).map(|part| part.end - part.start).sum()
+    }
+}
