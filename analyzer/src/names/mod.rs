@@ -1,7 +1,9 @@
 //! Names for display. Analyses group by the full name; only what is drawn is shortened.
 
 mod fit;
+mod forks;
 mod outline;
+mod readable;
 mod results;
 mod shorten;
 

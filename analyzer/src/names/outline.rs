@@ -5,7 +5,7 @@ const ANONYMOUS: &str = "(anonymous namespace)::";
 /// The function with its scopes and nothing else: `at::native::reduce_kernel`. A name that is still
 /// mangled, or cut short, gives as much as can be read from its beginning.
 pub fn base_name(name: &str) -> String {
-    if let Some(base) = mangled_base(name) {
+    if let Some((base, _)) = mangled_base(name) {
         return base;
     }
     let function = without_signature(name);
@@ -49,18 +49,22 @@ fn nesting(name: &str) -> impl Iterator<Item = (usize, char, usize)> {
 }
 
 /// The leading identifiers of a symbol, each of which the Itanium ABI writes after its length.
-pub(super) fn mangled_base(symbol: &str) -> Option<String> {
+/// What follows them comes second.
+pub(super) fn mangled_base(symbol: &str) -> Option<(String, &str)> {
     let mut rest = symbol.strip_prefix("_Z")?;
     let is_nested = rest.starts_with('N');
     let mut scopes = Vec::new();
     while is_nested || scopes.is_empty() {
-        rest = rest.trim_start_matches(['N', 'L']);
-        let word = rest.trim_start_matches(|c: char| c.is_ascii_digit());
-        let length = rest[..rest.len() - word.len()].parse().ok();
-        let Some((scope, after)) = length.and_then(|length| word.split_at_checked(length)) else { break };
+        let Some((scope, after)) = identifier(rest.trim_start_matches(['N', 'L'])) else { break };
         scopes.push(scope);
         rest = after;
     }
     scopes.retain(|scope| !scope.is_empty() && !scope.starts_with("_GLOBAL__N"));
-    (!scopes.is_empty()).then(|| scopes.join("::"))
+    (!scopes.is_empty()).then(|| (scopes.join("::"), rest))
+}
+
+/// Splits `3fooE` into `foo` and `E`.
+pub(super) fn identifier(mangled: &str) -> Option<(&str, &str)> {
+    let word = mangled.trim_start_matches(|c: char| c.is_ascii_digit());
+    word.split_at_checked(mangled[..mangled.len() - word.len()].parse().ok()?)
 }

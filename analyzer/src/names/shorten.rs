@@ -4,20 +4,22 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::fit::{clip, head, printable, tail, width};
+use super::fit::{clip, head, tail, width};
+use super::forks::forks;
 use super::outline::{without_return_type, without_signature};
+use super::readable::{readable, without_lambdas};
 
 /// Template arguments nested deeper than this never fit a line.
 const MAX_SHOWN_DEPTH: usize = 4;
 
 /// A printable form of the name in at most `columns`.
 pub fn shorten(name: &str, columns: usize) -> String {
-    let name = printable(name);
+    let name = readable(name);
     if width(&name) <= columns {
         return name.into_owned();
     }
     let qualified = without_signature(&name);
-    let bare = without_namespaces(&qualified);
+    let bare = without_namespaces(&without_lambdas(&qualified));
     let folded = (1..=MAX_SHOWN_DEPTH).rev().map(|depth| fold_templates(&bare, depth));
     if let Some(form) =
         [qualified, bare.clone()].into_iter().chain(folded).find(|form| width(form) <= columns)
@@ -66,12 +68,18 @@ pub fn shorten_all(names: &[&str], columns: usize) -> Vec<String> {
 
 /// For each name, its beginning and the place where it parts from the one most like it.
 fn contrasts(group: &[&str], columns: usize) -> Vec<String> {
-    let bare: Vec<String> =
-        group.iter().map(|name| without_namespaces(without_return_type(&printable(name)))).collect();
+    let bare: Vec<String> = group
+        .iter()
+        .map(|name| without_namespaces(&without_lambdas(without_return_type(&readable(name)))))
+        .collect();
+    // Where one of many parts from the next says little about it.
+    if let Some(labels) = (group.len() > 2).then(|| forks(&bare, columns)).flatten() {
+        return labels;
+    }
     // Names that differ only in their namespaces need those.
     let forms = match bare.iter().collect::<HashSet<_>>().len() == group.len() {
         true => bare,
-        false => group.iter().map(|name| without_return_type(&printable(name)).to_owned()).collect(),
+        false => group.iter().map(|name| without_return_type(&readable(name)).to_owned()).collect(),
     };
     let mut sorted: Vec<&str> = forms.iter().map(String::as_str).collect();
     sorted.sort_unstable();

@@ -1,6 +1,7 @@
 //! Every report that is one table of a trace, for the command line to offer.
 
-use super::{api, calls, copies, counters, kernels, pc, ranges};
+use super::kernels::{KernelsBy, kernels_by};
+use super::{api, calls, copies, counters, pc, ranges};
 use crate::model::{RangeName, Result, Trace, Window};
 use crate::table::Report;
 
@@ -43,8 +44,15 @@ impl Kind {
 }
 
 pub const KINDS: &[Kind] = &[
-    Kind::new("kernels", "GPU time by kernel", |trace, asked| kernels(trace, asked.window)),
-    // Kernels.
+    Kind {
+        by: KernelsBy::WORDS,
+        ..Kind::new("kernels", "GPU time by kernel", |trace, asked| {
+            kernels_by(trace, asked.window, KernelsBy::named(asked.by))
+        })
+    },
+    Kind::new("occupancy", "Theoretical occupancy by kernel and launch shape", |trace, asked| {
+        super::occupancy::report(trace, asked.window)
+    }),
     Kind::new("gpu", "Each GPU's time: compute, communication, copies and idle", |trace, asked| {
         super::gpu(trace, asked.window)
     }),

@@ -88,6 +88,10 @@ pub(super) struct Group<X> {
 }
 
 impl<X> Group<X> {
+    pub fn new(name: String, stats: Stats, extra: X, whole_ns: u128) -> Self {
+        Self { name, stats, extra, whole_ns }
+    }
+
     pub fn percent(&self) -> f64 {
         100.0 * self.stats.total_ns as f64 / self.whole_ns as f64
     }

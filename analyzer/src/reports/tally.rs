@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
+use parking_lot::Mutex;
+
 use crate::model::{Batch, Process, Result, Scan, Trace};
 
 /// Ids are mostly small serial numbers, which index an array. Others take a hash lookup.
@@ -86,7 +88,24 @@ struct Worker<T> {
     /// Batches come process by process, so a worker needs slots for one at a time.
     process: usize,
     slots: Slots<T>,
-    by_name: HashMap<String, T>,
+    rows: usize,
+}
+
+impl<T> Worker<T> {
+    /// Many ids would otherwise cost their memory once for each worker. A total may grow with its rows.
+    fn is_full(&self) -> bool {
+        let ids = self.slots.ids.len();
+        ids > 8192 || ids > 1024 && self.rows > 1 << 18
+    }
+}
+
+/// What workers have handed in.
+#[derive(Default)]
+struct Settled<T> {
+    /// Positions in `totals`. A process and id is named only once.
+    by_id: hashbrown::HashMap<(usize, u64), usize>,
+    by_name: HashMap<String, usize>,
+    totals: Vec<T>,
 }
 
 /// Lets `add` total each batch by id, and merges the ids of all processes by `name`.
@@ -96,19 +115,27 @@ pub(super) fn by_name<T: Merge + Send>(
     name: impl Fn(&Process, u64) -> String + Sync,
     add: impl Fn(&mut Slots<T>, &Batch) + Sync,
 ) -> Result<HashMap<String, T>> {
+    let settled = Mutex::new(Settled::<T>::default());
     let settle = |worker: &mut Worker<T>| {
-        let Slots { ids, totals, .. } = std::mem::take(&mut worker.slots);
-        for (id, total) in ids.into_iter().zip(totals) {
-            worker.by_name.entry(name(&trace.processes()[worker.process], id)).or_default().merge(total);
+        let Worker { process, slots, .. } = std::mem::take(worker);
+        let Settled { by_id, by_name, totals } = &mut *settled.lock();
+        for (id, total) in slots.ids.into_iter().zip(slots.totals) {
+            let position = *by_id.entry((process, id)).or_insert_with(|| {
+                *by_name.entry(name(&trace.processes()[process], id)).or_insert(totals.len())
+            });
+            totals.resize_with(by_name.len(), T::default);
+            totals[position].merge(total);
         }
     };
     let mut workers = scan.fold(Worker::default, |worker, batch| {
-        if worker.process != batch.process.index {
+        if worker.process != batch.process.index || worker.is_full() {
             settle(worker);
             worker.process = batch.process.index;
         }
+        worker.rows += batch.len();
         add(&mut worker.slots, batch);
     })?;
     workers.iter_mut().for_each(settle);
-    Ok(merged(workers.into_iter().map(|worker| worker.by_name)))
+    let Settled { by_name, mut totals, .. } = settled.into_inner();
+    Ok(by_name.into_iter().map(|(name, position)| (name, std::mem::take(&mut totals[position]))).collect())
 }
