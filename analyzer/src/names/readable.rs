@@ -51,8 +51,8 @@ fn mangled_words(mut rest: &str) -> Vec<&str> {
 /// Drops the chains of unnamed lambdas by which PyTorch chooses a type: only the last one's parameters tell.
 pub(super) fn without_lambdas(name: &str) -> Cow<'_, str> {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        let noise = r"(?-u)::(\{lambda\(\)#\d+\}|'lambda\d*'\(\))::operator\(\)\(\) const|\(at::TensorIterator(Base)?&\)";
+        let noise = r"(?-u)::(\{lambda\(\)#\d+\}|'lambda\d*'\(\))::operator\(\)\(\) const|(?<open>\()at::TensorIterator(Base)?&(?<close>\))";
         Regex::new(noise).expect("a valid pattern")
     });
-    if name.contains("lambda") { NOISE.replace_all(name, "") } else { name.into() }
+    if name.contains("lambda") { NOISE.replace_all(name, "$open$close") } else { name.into() }
 }
