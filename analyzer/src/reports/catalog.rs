@@ -80,10 +80,25 @@ pub const KINDS: &[Kind] = &[
         by: &["device", "time", "site", "leak"],
         ..Kind::new("memory", "Live memory, its peak, and what was never freed", super::memory::memory)
     },
-    Kind::new("ranges", "Host time by range, and the GPU time launched inside", |trace, asked| {
-        ranges(trace, asked.window)
-    }),
-    // Steps.
+    Kind {
+        by: &["name", "tree"],
+        ..Kind::new("ranges", "Host time by range, and the GPU time launched inside", |trace, asked| {
+            if asked.by == "tree" {
+                super::range_tree(trace, asked.window)
+            } else {
+                ranges(trace, asked.window)
+            }
+        })
+    },
+    Kind {
+        by: &["summary", "step", "cause"],
+        takes_step: true,
+        ..Kind::new(
+            "steps",
+            "Time per iteration, warm-up apart, and what slows the slow ones",
+            super::steps::report,
+        )
+    },
     Kind {
         by: &["rank", "collective"],
         ..Kind::new("ranks", "Imbalance between ranks, and who keeps the others waiting", super::ranks::ranks)

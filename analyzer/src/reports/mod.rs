@@ -45,7 +45,7 @@ pub use last::PostMortem;
 pub use launches::{GraphReplays, KernelLaunches, launches};
 pub use overview::Overview;
 pub use pc::pc;
-pub use ranges::{ranges, unnumbered};
+pub use ranges::{range_tree, ranges, unnumbered};
 pub use summary::summary;
 
 use crate::model::{Trace, Window};

@@ -5,6 +5,7 @@ pub(crate) mod formula;
 pub(crate) mod markdown;
 mod sort;
 pub(crate) mod terminal;
+mod tree;
 mod value;
 
 use std::io::{self, Write};
@@ -103,6 +104,7 @@ pub struct Report<'t> {
     rows: Box<dyn Iterator<Item = Result<Row>> + 't>,
     /// Whether the rows are too many to hold.
     is_stream: bool,
+    tree: Option<tree::Tree>,
     /// Whether people get a block of lines per row.
     pub(crate) as_cards: bool,
     /// The rows that a limit removed, where that is known without reading them.
@@ -149,6 +151,7 @@ impl<'t> Report<'t> {
             columns,
             rows: Box::new(rows),
             is_stream: false,
+            tree: None,
             as_cards: false,
             omitted: 0,
             if_empty: "Nothing to show.".into(),

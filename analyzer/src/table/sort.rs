@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::str::FromStr;
 use std::{iter, mem};
 
+use super::tree::Tree;
 use super::{Column, Error, Report, Result, Row, Shown, Unit, Value};
 
 /// The most rows of a stream that a sort keeps.
@@ -49,10 +50,24 @@ impl Sort {
 }
 
 impl Report<'_> {
+    /// Has sorting and limiting keep the rows a tree. `depth` and `size` are keys of columns.
+    pub(crate) fn into_tree(mut self, depth: &str, size: &str) -> Self {
+        let default_sort = Sort { key: size.into(), descending: None };
+        self.tree = self.index_of(depth).map(|depth| Tree { depth, default_sort });
+        self
+    }
+
     /// Sorts, then keeps the first rows. Amounts sort largest first and all else ascending, unknown
     /// values come last, and ties keep the report's own order.
     pub fn arrange(&mut self, sort: Option<&Sort>, limit: Option<usize>) -> Result<()> {
         let limit = limit.unwrap_or(usize::MAX);
+        if let Some(tree) = self.tree.clone() {
+            let order = self.order(sort.unwrap_or(&tree.default_sort))?;
+            let rows = self.rows.by_ref().collect::<Result<Vec<_>>>()?;
+            self.omitted += rows.len().saturating_sub(limit);
+            self.rows = Box::new(tree.arrange(rows, order, limit).into_iter().map(Ok));
+            return Ok(());
+        }
         let order = sort.map(|sort| self.order(sort)).transpose()?;
         let source = mem::replace(&mut self.rows, Box::new(iter::empty()));
         if self.is_stream && order.is_none() {

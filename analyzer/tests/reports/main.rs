@@ -10,4 +10,7 @@ mod names;
 mod occupancy;
 mod presentation;
 mod properties;
+mod range_tree;
+mod steps;
+mod steps_found;
 mod verdict;

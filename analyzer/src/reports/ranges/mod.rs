@@ -3,6 +3,7 @@
 mod numbered;
 pub(super) mod paths;
 mod start_stop;
+mod tree;
 
 use std::collections::HashMap;
 
@@ -10,6 +11,7 @@ use roctape_collector::format::tables::{Kernel, Range, RangeKind};
 use roctape_collector::format::{Row, Span};
 
 pub use numbered::unnumbered;
+pub use tree::range_tree;
 
 use super::stats::{self, Group, Stats};
 use super::tally::{Merge, merged};

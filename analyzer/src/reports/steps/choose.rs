@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::model::{Result, Trace, Window};
-use crate::reports::KERNELS;
 use crate::reports::ranges::paths::{Node, OTHERS, Paths};
+use crate::reports::{KERNELS, RANGES};
 
 /// What people, PyTorch's profiler and vLLM call a step, with `N` for numbers.
 static STEP: LazyLock<Regex> = LazyLock::new(|| {
@@ -21,10 +21,7 @@ const MIN_REPEATS: u64 = 3;
 /// The pattern of the range that has a step's name, or else of the one that dominates.
 pub(super) fn step_range(trace: &Trace, window: Window) -> Result<Option<String>> {
     let paths = Paths::of_ranges(trace, window)?;
-    let users = trace
-        .processes()
-        .iter()
-        .filter(|process| process.why_untraced(super::super::RANGES.domain).is_none());
+    let users = trace.processes().iter().filter(|process| process.why_untraced(RANGES.domain).is_none());
     let min_calls = MIN_REPEATS.max(users.count() as u64 + 1);
     let repeats = |node: &Node| node.calls >= min_calls;
     // An optimizer's `step` is a small part of the range that repeats around it.

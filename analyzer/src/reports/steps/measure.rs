@@ -16,6 +16,7 @@ pub(super) struct Owners<'s> {
     steps: &'s [Step],
     /// By step: the latest end of it and those before it.
     reach_ns: Vec<u64>,
+    threads: hashbrown::HashSet<Option<u64>>,
 }
 
 impl<'s> Owners<'s> {
@@ -24,7 +25,11 @@ impl<'s> Owners<'s> {
             *latest_ns = step.host_ns.end.max(*latest_ns);
             Some(*latest_ns)
         };
-        Self { steps, reach_ns: steps.iter().scan(0, reach).collect() }
+        Self {
+            steps,
+            threads: steps.iter().map(|step| step.thread).collect(),
+            reach_ns: steps.iter().scan(0, reach).collect(),
+        }
     }
 
     /// Of the open steps, the thread's own or else the last to begin. `begun` carries a guess from call to call.
@@ -46,6 +51,20 @@ impl<'s> Owners<'s> {
             }
         }
         latest
+    }
+
+    /// The steps that the host was in at some time of an interval. A thread that has steps of its own is only in those.
+    pub fn during(
+        &self,
+        start_ns: u64,
+        end_ns: u64,
+        thread: Option<u64>,
+    ) -> impl Iterator<Item = (usize, &Step)> {
+        let first = self.reach_ns.partition_point(|&reach_ns| reach_ns <= start_ns);
+        let has_own = self.threads.contains(&thread) && thread.is_some();
+        let begun =
+            (first..).zip(&self.steps[first..]).take_while(move |(_, step)| step.host_ns.start < end_ns);
+        begun.filter(move |(_, step)| step.host_ns.end > start_ns && (!has_own || step.thread == thread))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The steps of a program's main loop: from a range that marks them, or from the kernels that repeat.
 
+mod busy;
+mod cause;
 mod choose;
 mod cut;
 mod launches;
@@ -8,10 +10,14 @@ mod measure;
 mod pace;
 mod period;
 mod phase;
+mod prose;
+mod tables;
 
 use std::ops::Range;
 
+pub use cause::{Cause, Causes, Contrast, Part, causes};
 pub use pace::Pace;
+pub use tables::report;
 
 use super::KERNELS;
 use crate::model::{Error, Process, RangeName, Result, Trace, Window};
