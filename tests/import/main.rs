@@ -12,6 +12,7 @@ mod seeded;
 mod sqlite_files;
 mod sqlite_rocpd;
 mod sqlite_rpd;
+mod steps;
 mod support;
 
 // For the random numbers, which `mutants` shares with the fuzzer.

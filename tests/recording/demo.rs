@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::rig::{ROCTAPE, Rig, Trace, assert_contains};
+use crate::rig::{ROCTAPE, Rig, Rows, Trace, assert_contains};
 
 #[test]
 fn the_demo_records_reports_and_draws_a_simulated_run() {
@@ -21,4 +21,18 @@ fn the_demo_records_reports_and_draws_a_simulated_run() {
     assert_contains(&fs::read_to_string(trace.folder.join("timeline.html")).unwrap(), "</html>");
 
     assert_contains(&demo().args(&["-o", "roctape-demo"]).exits(2).stderr, "--force");
+}
+
+#[test]
+fn steps_found_without_markers_are_those_that_the_program_marks() {
+    let rig = Rig::standin("1.0.0");
+    let record = |folder| rig.record("training", &["5"]).output(folder);
+    let marked = record("marked").trace().report("steps");
+    let found = record("found").env("ROCTAPE_NO_TRACE", "markers").trace().report("steps");
+    let total =
+        |rows: &Rows, column| rows.lines(column).iter().map(|text| text.parse::<u64>().unwrap()).sum::<u64>();
+    assert_eq!((marked.lines("name").remove(0), total(&marked, "steps")), ("step".into(), 5));
+    // The program's warm-up does what a step does, under another name.
+    assert_eq!((found.lines("source").remove(0), total(&found, "steps")), ("kernels".into(), 6));
+    assert_eq!(total(&found, "kernels") * 5, total(&marked, "kernels") * 6);
 }

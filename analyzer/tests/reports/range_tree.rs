@@ -57,7 +57,9 @@ fn each_path_has_its_total_and_its_own_time() {
             ["save", 0, 1, 50, 50, 0, 0, 0, 0],
         ])
     );
-    assert!(render(range_tree(&training(), Window::ALL).unwrap(), Format::Table, PIPE).contains("\n· · fc1 "));
+    assert!(
+        render(range_tree(&training(), Window::ALL).unwrap(), Format::Table, PIPE).contains("\n· · fc1 ")
+    );
 }
 
 #[test]
@@ -65,7 +67,10 @@ fn sorting_orders_siblings_and_a_limit_keeps_the_best_rows_with_their_parents() 
     let trace = training();
     let by_gpu = json!(["step N", "forward", "fc1", "backward", "request N", "save"]);
     assert_eq!(arranged(&trace, Some("kernel_ns"), None), by_gpu);
-    assert_eq!(arranged(&trace, Some("kernel_ns"), Some(4)), json!(["step N", "forward", "fc1", "request N"]));
+    assert_eq!(
+        arranged(&trace, Some("kernel_ns"), Some(4)),
+        json!(["step N", "forward", "fc1", "request N"])
+    );
     assert_eq!(arranged(&trace, Some("name"), Some(4)), json!(["request N", "save", "step N", "backward"]));
     assert_eq!(arranged(&trace, None, Some(2)), json!(["step N", "backward"]));
 }

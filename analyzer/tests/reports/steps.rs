@@ -43,15 +43,22 @@ fn paced(durations_ns: &[i64]) -> Trace {
 
 #[test]
 fn the_slow_first_steps_are_warm_up_and_later_ones_are_slow() {
-    let summary = report(&paced(&[900, 300, 100, 104, 98, 200, 102, 96, 100, 100, 100, 100]), "summary", None);
+    let summary =
+        report(&paced(&[900, 300, 100, 104, 98, 200, 102, 96, 100, 100, 100, 100]), "summary", None);
     assert_eq!(
-        pick(&summary, "name phase steps slow_steps median_ns p90_ns p99_ns min_ns max_ns total_ns kernel_ns busy_ns"),
+        pick(
+            &summary,
+            "name phase steps slow_steps median_ns p90_ns p99_ns min_ns max_ns total_ns kernel_ns busy_ns"
+        ),
         json!([
             ["step N", "warm-up", 2, 0, 300, 900, 900, 300, 900, 1200, 100, 100],
             ["step N", "steady", 10, 1, 100, 104, 200, 96, 200, 1100, 500, 500],
         ])
     );
-    assert_eq!(pick(&report(&paced(&[109, 100, 100, 100]), "summary", None), "phase steps"), json!([["steady", 4]]));
+    assert_eq!(
+        pick(&report(&paced(&[109, 100, 100, 100]), "summary", None), "phase steps"),
+        json!([["steady", 4]])
+    );
     assert_eq!(pick(&report(&paced(&[900]), "summary", None), "phase steps"), json!([["steady", 1]]));
 }
 
@@ -74,9 +81,23 @@ fn threads_with_steps_of_their_own_keep_their_kernels() {
     let trace = recorded(|recording| {
         let (name, kind) = (recording.text("step"), Some(PushPop));
         for (thread, start_ns) in [(1, 0), (2, 5)] {
-            recording.push(Range { start_ns, duration_ns: 100, name, kind, thread: Some(thread), ..Range::default() });
+            recording.push(Range {
+                start_ns,
+                duration_ns: 100,
+                name,
+                kind,
+                thread: Some(thread),
+                ..Range::default()
+            });
         }
-        recording.push(Range { start_ns: 200, duration_ns: 9, name, kind, cut_end: true, ..Range::default() });
+        recording.push(Range {
+            start_ns: 200,
+            duration_ns: 9,
+            name,
+            kind,
+            cut_end: true,
+            ..Range::default()
+        });
         for (thread, duration_ns) in [(1, 1), (2, 2), (3, 4)] {
             recording.push(Kernel { thread: Some(thread), ..launched(10, kernel(0, 20, duration_ns)) });
         }
@@ -107,7 +128,10 @@ fn chosen(ranges: &[(&[&str], u64, i64)]) -> Option<String> {
 #[test]
 fn the_range_that_is_a_step_is_chosen() {
     let name = |name: &str| Some(name.to_owned());
-    assert_eq!(chosen(&[(&["epoch"], 0, 900), (&["epoch", "Step"], 0, 400), (&["epoch", "Step"], 450, 400)]), name("Step"));
+    assert_eq!(
+        chosen(&[(&["epoch"], 0, 900), (&["epoch", "Step"], 0, 400), (&["epoch", "Step"], 450, 400)]),
+        name("Step")
+    );
     assert_eq!(chosen(&[(&["batch"], 0, 900), (&["batch", "step"], 800, 50)]), name("batch"));
     assert_eq!(chosen(&[(&["load"], 0, 990), (&["solve"], 10, 300)]), name("solve"));
     assert_eq!(chosen(&[(&["forward"], 0, 300), (&["backward"], 300, 600)]), None);

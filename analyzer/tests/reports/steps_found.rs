@@ -24,7 +24,12 @@ fn write(recording: &mut Recording, program: &str) {
                 let (call, launch_ns) = replay.unwrap_or((call, now_ns));
                 let start_ns = now_ns + if letter == '~' { call % 3 * KERNEL_NS } else { 0 };
                 let (call, launch_ns, graph) = (Some(call), Some(launch_ns), replay.is_some());
-                recording.push(Kernel { call, launch_ns, graph, ..kernel(letter.into(), start_ns, KERNEL_NS as i64) });
+                recording.push(Kernel {
+                    call,
+                    launch_ns,
+                    graph,
+                    ..kernel(letter.into(), start_ns, KERNEL_NS as i64)
+                });
                 now_ns += KERNEL_NS;
             }
         }
@@ -59,8 +64,12 @@ fn a_step_is_the_whole_iteration_and_not_a_layer() {
 #[test]
 fn a_step_runs_from_the_end_of_the_one_before_and_the_first_is_warm_up() {
     let series = found(&[&"abc ".repeat(4)]).remove(0);
-    let times: Vec<_> = series.steps.iter().map(|step| (step.start_ns, step.duration_ns, step.is_warm_up)).collect();
-    assert_eq!(times, [(0, 3000, true), (3000, 103_000, false), (106_000, 103_000, false), (209_000, 103_000, false)]);
+    let times: Vec<_> =
+        series.steps.iter().map(|step| (step.start_ns, step.duration_ns, step.is_warm_up)).collect();
+    assert_eq!(
+        times,
+        [(0, 3000, true), (3000, 103_000, false), (106_000, 103_000, false), (209_000, 103_000, false)]
+    );
 }
 
 #[test]
@@ -87,7 +96,8 @@ fn a_step_never_begins_within_a_graph() {
 
 #[test]
 fn repeats_that_could_be_layers_are_said_to_be() {
-    let doubt = |program: &str| matches!(found(&[program])[0].source, Source::Kernels { may_be_layers: true, .. });
+    let doubt =
+        |program: &str| matches!(found(&[program])[0].source, Source::Kernels { may_be_layers: true, .. });
     assert!(doubt(&model()));
     assert!(!doubt(&model().repeat(4)) && !doubt(&"abc ".repeat(9)));
 }
@@ -95,7 +105,10 @@ fn repeats_that_could_be_layers_are_said_to_be() {
 #[test]
 fn each_process_has_its_own_steps() {
     let all = found(&[&"ab ".repeat(5), "abcdefg", &"xyz ".repeat(7)]);
-    assert_eq!(Vec::from_iter(all.iter().map(|series| (series.process, series.steps.len()))), [(0, 5), (2, 7)]);
+    assert_eq!(
+        Vec::from_iter(all.iter().map(|series| (series.process, series.steps.len()))),
+        [(0, 5), (2, 7)]
+    );
 }
 
 #[test]
@@ -111,7 +124,10 @@ fn a_step_in_which_recording_paused_is_left_out() {
 
 #[test]
 fn a_run_longer_than_the_sample_is_cut_whole() {
-    assert_eq!(sizes(&format!("{}{}", "xy".repeat(20_000), format!("{} ", model()).repeat(3600))), [74; 3600]);
+    assert_eq!(
+        sizes(&format!("{}{}", "xy".repeat(20_000), format!("{} ", model()).repeat(3600))),
+        [74; 3600]
+    );
 }
 
 proptest! {
@@ -135,4 +151,17 @@ proptest! {
     fn chance_makes_no_steps(program in prop_oneof!["[a-c]{200,400}", "[a-z]{100,400}", "[a-zA-Z0-9]{30,400}"]) {
         prop_assert_eq!(sizes(&program), [0; 0]);
     }
+}
+
+#[test]
+fn kernels_that_are_mostly_unlinked_go_by_their_starts() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut recording = Recording::new(&folder, 1);
+    for at in 0..40 {
+        let start_ns = at / 8 * PAUSE_NS + at % 8 * KERNEL_NS;
+        let launch_ns = (at % 7 == 6).then(|| start_ns - 5 * KERNEL_NS);
+        recording.push(Kernel { launch_ns, ..kernel(at % 8, start_ns, KERNEL_NS as i64) });
+    }
+    let series = steps::find(&recording.open(), Window::ALL, None).unwrap().remove(0);
+    assert_eq!(Vec::from_iter(series.steps.iter().map(|step| step.kernels)), [8; 5]);
 }

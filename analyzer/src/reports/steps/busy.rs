@@ -26,7 +26,7 @@ impl Series {
     pub fn busy_ns(&self, trace: &Trace) -> Result<Vec<u64>> {
         let (process, owners) = (&trace.processes()[self.process], Owners::new(&self.steps));
         let run = |[start_ns, end_ns]: [u64; 2], launch_ns: Option<u64>, thread, begun: &mut usize| {
-            let step = owners.at(process.trace_ns(launch_ns.unwrap_or(start_ns)), thread, begun)?;
+            let step = owners.at(process.trace_ns(self.clock.read(launch_ns, start_ns)), thread, begun)?;
             let (start_ns, end_ns) = (process.trace_ns(start_ns), process.trace_ns(end_ns));
             Some(Run { start_ns, end_ns, step: step as u32 })
         };

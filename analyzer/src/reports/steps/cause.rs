@@ -159,13 +159,18 @@ impl Comparison<'_> {
 
         let kernels =
             self.sums(launched(trace, series, Kernel::TABLE).columns(&["symbol"]), |row: Kernel| {
-                Some((row.symbol, row.launch_ns.unwrap_or(row.start_ns), row.thread, row.elapsed_ns()))
+                Some((
+                    row.symbol,
+                    series.clock.read(row.launch_ns, row.start_ns),
+                    row.thread,
+                    row.elapsed_ns(),
+                ))
             })?;
         kernels.into_iter().for_each(|(symbol, sums)| add(Part::Kernel, &process.kernel_name(symbol), sums));
         let copies =
             self.sums(launched(trace, series, Transfer::TABLE).columns(&["direction"]), |row: Transfer| {
                 let name = row.direction.map_or("unknown", Direction::name);
-                Some((name, row.launch_ns.unwrap_or(row.start_ns), row.thread, row.elapsed_ns()))
+                Some((name, series.clock.read(row.launch_ns, row.start_ns), row.thread, row.elapsed_ns()))
             })?;
         copies.into_iter().for_each(|(name, sums)| add(Part::Copy, name, sums));
         let calls = self.sums(self.on_host(Call::TABLE).columns(&["operation", "depth"]), |row: Call| {

@@ -7,6 +7,7 @@ use roctape_collector::format::tables::Pause;
 use roctape_collector::format::{Row, Span};
 
 use super::launches::{Launch, Launches};
+use super::measure::Clock;
 use super::period::{Bursts, Sequence};
 use super::phase::Rule;
 use super::{Series, Source, Step};
@@ -23,9 +24,14 @@ pub(super) fn steps(
     max_steps: usize,
 ) -> Result<Option<Series>> {
     let mut launches = Launches::new(trace, &trace.processes()[process.index]);
-    let Some(rule) = Rule::of(&Sequence::new(&launches.sample(window, SAMPLE_KERNELS)?)) else {
-        return Ok(None);
-    };
+    let mut sample = launches.sample(window, SAMPLE_KERNELS)?;
+    // Launch times for some kernels and start times for others give no order at all.
+    let unlinked = sample.iter().filter(|launch| !launch.is_linked).count();
+    if unlinked * 20 > sample.len() && unlinked < sample.len() {
+        launches.clock = Clock::Start;
+        sample = launches.sample(window, SAMPLE_KERNELS)?;
+    }
+    let Some(rule) = Rule::of(&Sequence::new(&std::mem::take(&mut sample))) else { return Ok(None) };
     let mut cutter = Cutter::new(&rule);
     launches.each(window, |launch| {
         cutter.add(launch);
@@ -38,7 +44,8 @@ pub(super) fn steps(
     let may_be_layers = rule.may_be_layers && steps.len() <= MAX_LAYERS;
     let source =
         Source::Kernels { anchor: launches.name(rule.anchor.name), length: rule.length, may_be_layers };
-    Ok(Series::new(process, source, steps, cut, max_steps))
+    let series = Series::new(process, source, steps, cut, max_steps).filter(|_| edges_ns.len() > 2);
+    Ok(series.map(|series| Series { clock: launches.clock, ..series }))
 }
 
 /// Removes the steps during which recording paused, and counts them.
@@ -76,8 +83,10 @@ struct Cutter<'r> {
     done_ns: u64,
     /// The positions of first kernels that are still to come.
     awaited: VecDeque<usize>,
-    /// The position of the last edge, and when a step of the usual length from there was done.
-    open: Option<(usize, Option<u64>)>,
+    /// The position of the last edge.
+    open: Option<usize>,
+    /// Should no edge follow: the best end of the open step so far, after how badly it fits.
+    ending: Option<((bool, usize), u64)>,
     edges_ns: Vec<u64>,
 }
 
@@ -92,6 +101,7 @@ impl<'r> Cutter<'r> {
             done_ns: 0,
             awaited: VecDeque::new(),
             open: None,
+            ending: None,
             edges_ns: Vec::new(),
         }
     }
@@ -105,13 +115,9 @@ impl<'r> Cutter<'r> {
             self.gaps.pop_front();
         }
         self.gaps.push_back(gap);
+        self.consider_ending(gap.done_ns.min(gap.launch_ns));
         self.done_ns = self.done_ns.max(launch.end_ns).max(launch.launch_ns.saturating_add(1));
         (self.count, self.last) = (at + 1, *launch);
-        if let Some((first, end_ns)) = &mut self.open
-            && at == *first + length
-        {
-            *end_ns = Some(gap.done_ns.min(gap.launch_ns));
-        }
         if launch.name == anchor.name && self.bursts.is_new(at, launch, anchor.min_gap) {
             match at.checked_add_signed(*offset) {
                 Some(first) => self.awaited.push_back(first),
@@ -122,6 +128,17 @@ impl<'r> Cutter<'r> {
         }
         while let Some(first) = self.awaited.pop_front_if(|first| *first <= at) {
             self.cut_before(first);
+        }
+    }
+
+    /// A step ends best after its usual last kernel, and then nearest to its usual length.
+    #[inline]
+    fn consider_ending(&mut self, end_ns: u64) {
+        let Some(first) = self.open else { return };
+        let distance = (self.count - first).abs_diff(self.rule.length);
+        let misfit = (self.last.name != self.rule.last_name, distance);
+        if distance * 10 <= self.rule.length && self.ending.is_none_or(|(best, _)| misfit < best) {
+            self.ending = Some((misfit, end_ns));
         }
     }
 
@@ -141,7 +158,7 @@ impl<'r> Cutter<'r> {
         }
         let Gap { done_ns, launch_ns } = self.gap_before(first);
         self.push_edge(if self.edges_ns.is_empty() { launch_ns } else { done_ns.min(launch_ns) });
-        self.open = Some((first, None));
+        (self.open, self.ending) = (Some(first), None);
     }
 
     fn push_edge(&mut self, edge_ns: u64) {
@@ -153,10 +170,9 @@ impl<'r> Cutter<'r> {
     /// Ends the last step, unless the trace ends well within it.
     fn finish(mut self) -> Vec<u64> {
         let has_anchor = self.rule.offset <= 0 || !self.awaited.is_empty();
-        if let Some((first, end_ns)) = self.open.filter(|_| has_anchor)
-            && self.is_whole(self.count - first)
-        {
-            self.push_edge(end_ns.unwrap_or(self.done_ns));
+        self.consider_ending(self.done_ns);
+        if let Some((_, end_ns)) = self.ending.filter(|_| has_anchor) {
+            self.push_edge(end_ns);
         }
         self.edges_ns
     }

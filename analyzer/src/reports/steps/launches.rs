@@ -7,6 +7,7 @@ use roctape_collector::format::tables::Kernel;
 use roctape_collector::format::{Row, Span};
 use serde::{Deserialize, Serialize};
 
+use super::measure::Clock;
 use crate::model::{Process, Result, Scan, Timed, Trace, Window};
 
 /// How many kernels that were launched later can run before one, and it still be put in its place.
@@ -18,6 +19,7 @@ pub(super) struct Launch {
     pub end_ns: u64,
     /// The start, if the launch is unknown.
     pub launch_ns: u64,
+    pub is_linked: bool,
     /// The call that replayed its graph.
     pub replay: Option<u32>,
     /// The same for all symbols of one name.
@@ -39,6 +41,7 @@ impl Launch {
 pub(super) struct Launches<'t> {
     trace: &'t Trace,
     process: &'t Process,
+    pub clock: Clock,
     /// By symbol; `None` for the runtime's own kernels, whose number varies with what is copied.
     numbers: hashbrown::HashMap<u64, Option<u32>>,
     by_name: HashMap<String, u32>,
@@ -46,7 +49,7 @@ pub(super) struct Launches<'t> {
 
 impl<'t> Launches<'t> {
     pub fn new(trace: &'t Trace, process: &'t Process) -> Self {
-        Self { trace, process, numbers: Default::default(), by_name: HashMap::new() }
+        Self { trace, process, clock: Clock::Launch, numbers: Default::default(), by_name: HashMap::new() }
     }
 
     pub fn name(&self, number: u32) -> String {
@@ -72,14 +75,15 @@ impl<'t> Launches<'t> {
 
     /// Visits the kernels that start in the window, until `visit` breaks.
     pub fn each(&mut self, window: Window, mut visit: impl FnMut(&Launch) -> ControlFlow<()>) -> Result<()> {
-        let process = self.process;
+        let (process, clock) = (self.process, self.clock);
         let mut by_start = self.scan(window).ordered(|batch, launches| {
             launches.extend(batch.rows::<Kernel>().filter_map(|kernel| {
                 Some(Launch {
                     name: self.number(kernel.symbol)?,
                     start_ns: process.trace_ns(kernel.start_ns),
                     end_ns: process.trace_ns(kernel.end_ns()),
-                    launch_ns: process.trace_ns(kernel.launch_ns.unwrap_or(kernel.start_ns)),
+                    launch_ns: process.trace_ns(clock.read(kernel.launch_ns, kernel.start_ns)),
+                    is_linked: kernel.launch_ns.is_some(),
                     replay: kernel.call.filter(|_| kernel.graph).map(|call| call as u32),
                 })
             }));

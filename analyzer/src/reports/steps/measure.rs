@@ -11,6 +11,21 @@ const MAX_SKEW_NS: u64 = 1_000_000_000;
 /// How far back among overlapping steps an owner is sought.
 const MAX_OVERLAPPING: usize = 256;
 
+/// Which of its times places a kernel or copy in a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Clock {
+    /// Or its start, if that is unknown.
+    Launch,
+    Start,
+}
+
+impl Clock {
+    #[inline]
+    pub fn read(self, launch_ns: Option<u64>, start_ns: u64) -> u64 {
+        launch_ns.filter(|_| self == Self::Launch).unwrap_or(start_ns)
+    }
+}
+
 /// Finds the step that a process was in at a moment.
 pub(super) struct Owners<'s> {
     steps: &'s [Step],
@@ -97,13 +112,13 @@ impl Work {
 }
 
 /// By step.
-fn work(scan: &Scan, steps: &[Step]) -> Result<Vec<Work>> {
+fn work(scan: &Scan, Series { steps, clock, .. }: &Series) -> Result<Vec<Work>> {
     let owners = Owners::new(steps);
     let all = parking_lot::Mutex::new(vec![Work::default(); steps.len()]);
     scan.fold(Vec::new, |runs: &mut Vec<(usize, Work)>, batch| {
         let (process, mut begun) = (batch.process, 0);
         for kernel in batch.rows::<Kernel>() {
-            let launch_ns = process.trace_ns(kernel.launch_ns.unwrap_or(kernel.start_ns));
+            let launch_ns = process.trace_ns(clock.read(kernel.launch_ns, kernel.start_ns));
             let Some(step) = owners.at(launch_ns, kernel.thread, &mut begun) else { continue };
             let work = Work {
                 kernels: 1,
@@ -125,9 +140,9 @@ fn work(scan: &Scan, steps: &[Step]) -> Result<Vec<Work>> {
 pub(super) fn add_kernels(trace: &Trace, all: &mut [Series]) -> Result<()> {
     for series in all {
         let scan = launched(trace, series, Kernel::TABLE);
-        let whole = work(&scan, &series.steps)?;
+        let whole = work(&scan, series)?;
         // A name chooses the kernels that are counted, and leaves durations alone.
-        let named = trace.filter().name.as_ref().map(|_| work(&scan.named(), &series.steps)).transpose()?;
+        let named = trace.filter().name.as_ref().map(|_| work(&scan.named(), series)).transpose()?;
         let (mut left_ns, mut done_ns) = (0, 0);
         for ((step, work), counted) in
             series.steps.iter_mut().zip(&whole).zip(named.as_ref().unwrap_or(&whole))

@@ -23,6 +23,7 @@ use super::KERNELS;
 use crate::model::{Error, Process, RangeName, Result, Trace, Window};
 use crate::names::printable;
 use marked::Marker;
+use measure::Clock;
 
 /// The most steps that are kept, shared among the processes.
 pub const MAX_STEPS: usize = 1_000_000;
@@ -76,6 +77,7 @@ pub struct Series {
     pub cut: u64,
     /// Whether more steps followed than are kept.
     pub is_truncated: bool,
+    clock: Clock,
 }
 
 impl Series {
@@ -148,6 +150,7 @@ impl Series {
             has_kernels,
             cut,
             is_truncated,
+            clock: Clock::Launch,
         })
     }
 }

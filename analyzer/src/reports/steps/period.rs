@@ -89,7 +89,7 @@ impl<'a> Sequence<'a> {
         all.sort_by_key(|proposal| (proposal.cuts.len(), Reverse(proposal.covered), proposal.cuts[0]));
         let groups = all.chunk_by(|a, b| a.cuts.len() == b.cuts.len());
         let mut good: Vec<_> = (groups.take(MAX_COMPARED))
-            .map(|group| (self.covered(&group[0], |a, b| self.have_same_kernels(a, b)), group))
+            .map(|group| (self.covered(&group[0], |a, b| self.resembles(a, b, &group[0])), group))
             .filter(|(covered, group)| self.is_enough(&group[0], *covered))
             .collect();
         let most = good.iter().map(|&(covered, _)| covered).max().unwrap_or(0);
@@ -164,17 +164,18 @@ impl<'a> Sequence<'a> {
         regular.iter().map(|piece| piece.len()).sum::<usize>() + ends.sum::<usize>().min(proposal.length)
     }
 
-    /// Whether most kernels of `part` are in `whole` too, in any order.
-    fn have_same_kernels(&self, part: Range<usize>, whole: Range<usize>) -> bool {
-        let (part, whole) = (&self.launches[part], &self.launches[whole]);
-        if part.iter().map(|launch| launch.name).eq(whole.iter().map(|launch| launch.name)) {
+    /// Whether most pairs of successive kernels in `part` are in `whole` too. Few repeats must agree closely.
+    fn resembles(&self, part: Range<usize>, whole: Range<usize>, proposal: &Proposal) -> bool {
+        let pairs =
+            |piece: Range<usize>| self.launches[piece].windows(2).map(|pair| (pair[0].name, pair[1].name));
+        if pairs(part.clone()).eq(pairs(whole.clone())) {
             return true;
         }
-        let mut left = hashbrown::HashMap::<u32, isize>::new();
-        whole.iter().for_each(|launch| *left.entry(launch.name).or_default() += 1);
-        part.iter().for_each(|launch| *left.entry(launch.name).or_default() -= 1);
+        let mut left = hashbrown::HashMap::<_, isize>::new();
+        pairs(whole).for_each(|pair| *left.entry(pair).or_default() += 1);
+        pairs(part.clone()).for_each(|pair| *left.entry(pair).or_default() -= 1);
         let missing: isize = left.values().map(|&count| (-count).max(0)).sum();
-        missing as usize * 3 <= part.len()
+        missing as usize * if proposal.cuts.len() < 4 { 5 } else { 2 } < part.len()
     }
 
     /// Whether the longer repeat is only steps with something now and then between them, such as logging.

@@ -12,6 +12,8 @@ pub(super) struct Rule {
     /// From the anchor to the nearest first kernel of a step.
     pub offset: isize,
     pub length: usize,
+    /// The name of a typical step's last kernel.
+    pub last_name: u32,
     pub may_be_layers: bool,
 }
 
@@ -39,7 +41,13 @@ impl Rule {
         let is_replayed =
             sequence.launches[origin..origin + best.length].iter().any(|launch| launch.replay.is_some());
         let is_step = is_replayed || sequence.pauses(best) || sequence.has_layers(best);
-        Some(Self { anchor: nearest.anchor.clone(), offset, length: best.length, may_be_layers: !is_step })
+        Some(Self {
+            anchor: nearest.anchor.clone(),
+            offset,
+            length: best.length,
+            last_name: sequence.launches[if first > origin { first } else { origin + best.length } - 1].name,
+            may_be_layers: !is_step,
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Causes, MAX_STEPS, Pace, Series, Source};
 use crate::model::Trace;
-use crate::names::shorten;
+use crate::names::{clip, printable, shorten};
 use crate::units::{count, counted, duration, percent};
 
 const NAME_WIDTH: usize = 48;
@@ -11,7 +11,7 @@ impl Source {
     /// Completes "Steps are …".
     pub fn describe(&self) -> String {
         match self {
-            Self::Range(name) => format!("the ranges named `{}`", shorten(name, NAME_WIDTH)),
+            Self::Range(name) => format!("the ranges named `{}`", clip(&printable(name), NAME_WIDTH)),
             Self::Kernels { anchor, length, .. } => {
                 let kernels = counted(*length as u64, "kernel", "kernels");
                 format!("the repeats of a sequence of {kernels}, marked by `{}`", shorten(anchor, NAME_WIDTH))
