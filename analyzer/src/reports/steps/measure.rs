@@ -75,7 +75,9 @@ impl<'s> Owners<'s> {
         end_ns: u64,
         thread: Option<u64>,
     ) -> impl Iterator<Item = (usize, &Step)> {
+        let earlier = self.steps.partition_point(|step| step.host_ns.start <= start_ns);
         let first = self.reach_ns.partition_point(|&reach_ns| reach_ns <= start_ns);
+        let first = first.max(earlier.saturating_sub(MAX_OVERLAPPING));
         let has_own = self.threads.contains(&thread) && thread.is_some();
         let begun =
             (first..).zip(&self.steps[first..]).take_while(move |(_, step)| step.host_ns.start < end_ns);
