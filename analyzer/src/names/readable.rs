@@ -48,11 +48,15 @@ fn mangled_words(mut rest: &str) -> Vec<&str> {
     words
 }
 
-/// Drops the chains of unnamed lambdas by which PyTorch chooses a type: only the last one's parameters tell.
-pub(super) fn without_lambdas(name: &str) -> Cow<'_, str> {
-    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        let noise = r"(?-u)::(\{lambda\(\)#\d+\}|'lambda\d*'\(\))::operator\(\)\(\) const|(?<open>\()at::TensorIterator(Base)?&(?<close>\))";
-        Regex::new(noise).expect("a valid pattern")
-    });
-    if name.contains("lambda") { NOISE.replace_all(name, "$open$close") } else { name.into() }
+/// What PyTorch wraps around an operation: chains of lambdas that choose a type, and adaptors. Each
+/// match gives way to its named groups, so `BinaryFunctor<T, T, T, Mul<` becomes `Mul<T, `.
+const PLUMBING: &str = r"(?x-u)
+    ::(\{lambda\(\)\#\d+\} | 'lambda\d*'\(\))::operator\(\)\(\)\ const
+  | (?<open>\()at::TensorIterator(Base)?&(?<close>\))
+  | (void\ )?at::native::gpu_kernel_impl(_nocast)?<
+  | at::native::([AB]Unary|Binary)Functor<(?<type>[\w:]+,\ )([\w:]+,\ ){2}(?<functor>[\w:()\ ]+<)";
+
+pub(super) fn without_plumbing(name: &str) -> Cow<'_, str> {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(PLUMBING).expect("a valid pattern"));
+    if name.contains("at::") { PATTERN.replace_all(name, "$open$close$functor$type") } else { name.into() }
 }

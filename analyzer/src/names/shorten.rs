@@ -2,12 +2,12 @@
 //! namespaces, then template arguments from the innermost out. Names that would then look alike
 //! show where they differ.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::fit::{clip, head, tail, width};
 use super::forks::forks;
 use super::outline::{without_return_type, without_signature};
-use super::readable::{readable, without_lambdas};
+use super::readable::{readable, without_plumbing};
 
 /// Template arguments nested deeper than this never fit a line.
 const MAX_SHOWN_DEPTH: usize = 4;
@@ -19,7 +19,7 @@ pub fn shorten(name: &str, columns: usize) -> String {
         return name.into_owned();
     }
     let qualified = without_signature(&name);
-    let bare = without_namespaces(&without_lambdas(&qualified));
+    let bare = without_namespaces(&without_plumbing(&qualified));
     let folded = (1..=MAX_SHOWN_DEPTH).rev().map(|depth| fold_templates(&bare, depth));
     if let Some(form) =
         [qualified, bare.clone()].into_iter().chain(folded).find(|form| width(form) <= columns)
@@ -41,8 +41,13 @@ pub fn shorten(name: &str, columns: usize) -> String {
 /// Shortens names that are shown together, so that different names get different labels.
 pub fn shorten_all(names: &[&str], columns: usize) -> Vec<String> {
     let mut alike: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-    for name in names.iter().copied().collect::<BTreeSet<_>>() {
-        alike.entry(shorten(name, columns)).or_default().push(name);
+    let distinct = names.iter().copied().collect::<BTreeSet<_>>();
+    let shortened: Vec<_> = distinct.into_iter().map(|name| (name, shorten(name, columns))).collect();
+    let mut kin = HashMap::<_, usize>::new();
+    shortened.iter().for_each(|(_, label)| *kin.entry(stem(label)).or_default() += 1);
+    for (name, label) in &shortened {
+        let shared = stem(label).filter(|&stem| kin[&Some(stem)] > 1 && has_forks(kin[&Some(stem)], stem));
+        alike.entry(shared.map_or_else(|| label.clone(), |stem| format!("{stem}\0"))).or_default().push(name);
     }
     let mut taken: HashSet<String> =
         alike.iter().filter(|(_, group)| group.len() == 1).map(|(label, _)| label.clone()).collect();
@@ -66,14 +71,24 @@ pub fn shorten_all(names: &[&str], columns: usize) -> Vec<String> {
     names.iter().map(|name| labels[name].clone()).collect()
 }
 
+/// Two instances of a template read best as they are written, from where they part.
+fn has_forks(alike: usize, name: &str) -> bool {
+    alike > 2 || !name.contains(['<', '('])
+}
+
+/// What a label that was cut short shares with those of its template's or generator's other kernels.
+fn stem(label: &str) -> Option<&str> {
+    let (kept, _) = label.split_once('…').filter(|(kept, _)| !kept.ends_with('<'))?;
+    kept.split_inclusive('<').next()
+}
+
 /// For each name, its beginning and the place where it parts from the one most like it.
 fn contrasts(group: &[&str], columns: usize) -> Vec<String> {
     let bare: Vec<String> = group
         .iter()
-        .map(|name| without_namespaces(&without_lambdas(without_return_type(&readable(name)))))
+        .map(|name| without_namespaces(&without_plumbing(without_return_type(&readable(name)))))
         .collect();
-    // Where one of many parts from the next says little about it.
-    if let Some(labels) = (group.len() > 2).then(|| forks(&bare, columns)).flatten() {
+    if let Some(labels) = has_forks(group.len(), &bare[0]).then(|| forks(&bare, columns)).flatten() {
         return labels;
     }
     // Names that differ only in their namespaces need those.
