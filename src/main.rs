@@ -21,6 +21,7 @@ struct Cli {
 enum Command {
     Record(commands::record::Args),
     Report(commands::report::Args),
+    Diff(commands::diff::Args),
     Info(commands::info::Args),
     Timeline(commands::timeline::Args),
     Export(commands::export::Args),
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Record(args) => commands::record::run(args),
         Command::Report(args) => commands::report::run(args),
+        Command::Diff(args) => commands::diff::run(args),
         Command::Info(args) => commands::info::run(args),
         Command::Timeline(args) => commands::timeline::run(args),
         Command::Export(args) => commands::export::run(args),

@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 pub mod classify;
+pub mod diff;
 pub mod export;
 pub mod flat;
 mod import;

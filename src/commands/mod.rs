@@ -1,6 +1,7 @@
 //! One module per subcommand: its `Args`, and `run`.
 
 pub mod demo;
+pub mod diff;
 pub mod doctor;
 pub mod export;
 mod filters;

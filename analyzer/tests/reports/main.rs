@@ -3,6 +3,8 @@
 mod arithmetic;
 mod classes;
 mod damage;
+mod diff;
+mod diff_jitter;
 mod fixture;
 mod kernels;
 mod memory;

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::time::SystemTime;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use roctape_analyzer::diff::Diff;
 use roctape_analyzer::model::Trace;
 use roctape_analyzer::names::printable;
 use roctape_analyzer::reports::{Overview, PostMortem};
@@ -59,6 +60,12 @@ impl RowArgs {
         let warnings = post_mortem.warnings();
         to_stdout(|screen, out| post_mortem.write(self.format, screen, out))?;
         self.warn_beside_csv(&warnings);
+        Ok(())
+    }
+
+    pub fn print_diff(&self, diff: &Diff) -> anyhow::Result<()> {
+        to_stdout(|screen, out| diff.write(self.format, (self.sort.as_ref(), self.limit), screen, out))?;
+        self.warn_beside_csv(&diff.warnings);
         Ok(())
     }
 

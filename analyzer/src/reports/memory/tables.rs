@@ -57,10 +57,18 @@ fn explain<'t>(
         memory.was_paused && !memory.sites.is_empty(),
         "recording was paused: what was allocated or freed meanwhile is not in these totals".into(),
     );
-    warn(
-        !memory.sites.is_empty() && trace.processes().iter().any(runs_pytorch),
-        "PyTorch's caching allocator hides tensors: these are its blocks, which it keeps on purpose".into(),
-    );
+    if !memory.sites.is_empty() {
+        report.notes.push(match trace.processes().iter().any(runs_pytorch) {
+            true => {
+                "PyTorch's caching allocator hides tensors: these are its blocks, which it keeps on purpose."
+                    .into()
+            }
+            false => {
+                "A caching allocator, such as PyTorch's, shows as its blocks and not as what is in them."
+                    .into()
+            }
+        });
+    }
     report
 }
 
@@ -71,6 +79,15 @@ fn runs_pytorch(process: &Process) -> bool {
 
 fn programs(sites: &[Site]) -> impl Iterator<Item = &Site> {
     sites.iter().filter(|site| site.owner != Owner::Runtime)
+}
+
+fn place<R>(value: fn(&R) -> Value) -> Field<R> {
+    Field::new("place", "Memory", Unit::Text, value).shown(Shown::ToPeople)
+}
+
+/// Leaves its room to the ranges.
+fn without_model(name: &str) -> Value {
+    name.split(": ").next().into()
 }
 
 struct DeviceRow {
@@ -115,7 +132,8 @@ fn by_device<'t>(trace: &'t Trace, memory: &Memory) -> Report<'t> {
     };
     let size = |key, title, value| Field::<DeviceRow>::new(key, title, Unit::Bytes, value);
     let fields = vec![
-        Field::new("name", "Memory", Unit::Text, |row: &DeviceRow| row.name.as_str().into()),
+        Field::data("name", Unit::Text, |row: &DeviceRow| row.name.as_str().into()),
+        place(|row: &DeviceRow| without_model(&row.name)),
         size("peak_bytes", "Peak", |row| row.peak_bytes.into()),
         size("program_bytes", "Program", |row| row.at_peak(Owner::Program)),
         size("runtime_bytes", "Runtime", |row| row.at_peak(Owner::Runtime)),
@@ -158,7 +176,8 @@ fn by_time<'t>(trace: &'t Trace, memory: &Memory) -> Report<'t> {
         joins
     });
     let fields = vec![
-        Field::new("name", "Memory", Unit::Name, |row: &TimeRow| row.name.as_str().into()),
+        Field::data("name", Unit::Text, |row: &TimeRow| row.name.as_str().into()),
+        place(|row: &TimeRow| without_model(&row.name)),
         Field::new("start_ns", "From", Unit::Duration, |row: &TimeRow| row.slice.start_ns.into()),
         Field::new("end_ns", "To", Unit::Duration, |row: &TimeRow| row.slice.end_ns.into()),
         Field::new("live_bytes", "Live at end", Unit::Bytes, |row: &TimeRow| row.slice.live_bytes.into()),
@@ -186,8 +205,7 @@ fn site_report<'t, 's>(
         Field::new("name", "Call", Unit::Text, |row: &SiteRow| row.site.call.clone().into()),
         Field::new("range", "Range", Unit::Name, |row: &SiteRow| row.site.range.clone().into()),
         Field::data("device", Unit::Text, |row: &SiteRow| row.device.as_str().into()),
-        Field::new("place", "Memory", Unit::Text, |row: &SiteRow| row.device.split(": ").next().into())
-            .shown(Shown::ToPeople),
+        place(|row: &SiteRow| without_model(&row.device)),
         Field::new("owner", "Owner", Unit::Text, |row: &SiteRow| match row.site.owner {
             Owner::Program => "program".into(),
             Owner::Runtime => "runtime".into(),
