@@ -173,10 +173,10 @@ mod tests {
                 1..5,
             )
         ) {
-            let mut sorted: Vec<_> = parts.concat().iter().map(|&ns| ns.max(0)).collect();
+            let mut sorted: Vec<_> = parts.iter().flatten().map(|&ns| i64::max(ns, 0)).collect();
             sorted.sort_unstable();
             let found = sketch::<16>(&parts).unwrap();
-            prop_assert_eq!(Some(found), sketch::<16>(&[sorted.clone()]));
+            prop_assert_eq!(Some(found), sketch::<16>(std::slice::from_ref(&sorted)));
             prop_assert_eq!(found.is_approximate, sorted.len() > 16);
             for (share, ns) in [(0.5, found.median_ns), (0.9, found.p90_ns), (0.99, found.p99_ns)] {
                 let at: f64 = share * (sorted.len() - 1) as f64;

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::thread;
 
 use roctape_collector::format::Row;
 use roctape_collector::format::tables::Kernel;
@@ -61,7 +62,11 @@ impl KernelsBy {
 pub fn kernels_by(trace: &Trace, window: Window, by: KernelsBy) -> Result<Report<'_>> {
     let rows = match trace.row_count(Kernel::TABLE) <= MAX_KEPT_DURATIONS {
         true => rows::<{ usize::MAX }>(trace, window, by)?,
-        false => rows::<MAX_EXACT_GROUP>(trace, window, by)?,
+        false => thread::scope(|scope| {
+            // The rules take some milliseconds to compile, which a narrow window would notice.
+            let _ = thread::Builder::new().spawn_scoped(scope, || trace.classifier().classify(""));
+            rows::<MAX_EXACT_GROUP>(trace, window, by)
+        })?,
     };
     Ok(table::report(trace, window, table::fields(by, &rows), rows))
 }
