@@ -13,7 +13,7 @@ use roctape_collector::format::tables::{
 use roctape_collector::format::{Row, TextId, Texts, TraceFile, TraceWriter};
 
 use super::{Input, link, refuse};
-use crate::model::{Error, Result};
+use crate::model::{Error, Progress, Result};
 
 /// Each takes a file descriptor and a few MiB.
 const MAX_PROCESSES: usize = 512;
@@ -120,6 +120,7 @@ pub(super) struct Draft {
     symbols: HashMap<Box<[u8]>, Vec<(Symbol, u64)>>,
     symbol_count: u64,
     streams: HashSet<u64>,
+    progress: Progress,
     /// How its recording ended, where the file tells.
     pub outcome: Option<Outcome>,
 }
@@ -136,6 +137,7 @@ impl Draft {
             symbols,
             symbol_count: 0,
             streams,
+            progress: Progress::current(),
             outcome: Some(Outcome::Finished),
         };
         if let Some(pid) = pid {
@@ -151,6 +153,7 @@ impl Draft {
 
     #[inline]
     pub fn push<R: Row>(&mut self, row: &R) -> Result<()> {
+        self.progress.check()?;
         self.used_tables |= 1 << R::TABLE.id;
         self.writer.push(row).map_err(Error::Spill)?;
         if self.writer.texts.size_bytes() > MAX_TEXT_BYTES {

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use encoding_rs_io::DecodeReaderBytes;
@@ -12,7 +13,7 @@ use flate2::read::MultiGzDecoder;
 use tempfile::TempPath;
 
 use super::refuse;
-use crate::model::{Error, Result};
+use crate::model::{Error, Litter, Progress, Result, Stage};
 
 /// Past the header of the widest counter table.
 const HEAD_BYTES: u64 = 256 << 10;
@@ -29,7 +30,8 @@ pub(super) struct Input {
     len_bytes: u64,
     is_gzipped: bool,
     was_cut: AtomicBool,
-    decompressed: OnceCell<TempPath>,
+    decompressed: OnceCell<(TempPath, Arc<Litter>)>,
+    pub progress: Progress,
 }
 
 pub(super) type Reader<'a> = BufReader<Box<dyn Read + Send + 'a>>;
@@ -48,6 +50,7 @@ impl Input {
             is_gzipped,
             was_cut: false.into(),
             decompressed: OnceCell::new(),
+            progress: Progress::current(),
         })
     }
 
@@ -74,6 +77,11 @@ impl Input {
         refuse(&self.path, cause)
     }
 
+    /// A pass over the file, of which `total` may be unknown and 0.
+    pub fn begin(&self, total: u64) -> Arc<Stage> {
+        self.progress.begin(format!("Importing {}", self.name()), total)
+    }
+
     /// The start of [`Self::text`].
     pub fn head(&self) -> Result<Vec<u8>> {
         let mut head = Vec::new();
@@ -84,6 +92,7 @@ impl Input {
     /// The content, decompressed.
     pub fn bytes(&self) -> Result<Reader<'_>> {
         let file = File::open(&self.path).map_err(|cause| self.refuse(cause))?;
+        let file = Watched { file, progress: self.progress.clone(), stage: self.begin(self.len_bytes) };
         if !self.is_gzipped {
             return Ok(buffered(file));
         }
@@ -128,14 +137,16 @@ impl Input {
         if !self.is_gzipped {
             return Ok(&self.path);
         }
-        if let Some(path) = self.decompressed.get() {
+        if let Some((path, _)) = self.decompressed.get() {
             return Ok(path);
         }
+        let litter = self.progress.litter()?;
         let (mut bytes, mut copy) = (self.bytes()?, tempfile::NamedTempFile::new().map_err(Error::Spill)?);
+        litter.lies_at(copy.path());
         loop {
             let part = bytes.fill_buf().map_err(|cause| self.refuse(cause))?;
             if part.is_empty() {
-                return Ok(self.decompressed.get_or_init(|| copy.into_temp_path()));
+                return Ok(&self.decompressed.get_or_init(|| (copy.into_temp_path(), litter)).0);
             }
             copy.write_all(part).map_err(Error::Spill)?;
             let len = part.len();
@@ -155,8 +166,21 @@ fn skip_mark(text: &mut Reader) -> io::Result<()> {
     Ok(())
 }
 
+struct Watched {
+    file: File,
+    progress: Progress,
+    stage: Arc<Stage>,
+}
+
+impl Read for Watched {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.progress.check().map_err(io::Error::other)?;
+        self.file.read(buffer).inspect(|&len| self.stage.advance(len as u64))
+    }
+}
+
 struct Inflated<'a> {
-    gzip: MultiGzDecoder<File>,
+    gzip: MultiGzDecoder<Watched>,
     read_bytes: u64,
     limit_bytes: u64,
     was_cut: &'a AtomicBool,

@@ -122,6 +122,7 @@ impl Importer {
         for formats in self.runs.into_values() {
             let (mut converted, mut failures) = (None, Vec::new());
             for (position, saved) in formats.iter().filter(|(_, saved)| saved.has_events) {
+                let _stage = saved.inputs[0].begin(0);
                 let mut run = Run::new(saved.inputs[0].path());
                 match (FORMATS[*position].convert)(&saved.inputs, &mut run) {
                     Ok(()) if run.is_empty() => converted = converted.or(Some((run, saved))),
@@ -129,7 +130,7 @@ impl Importer {
                         converted = Some((run, saved));
                         break;
                     }
-                    Err(error @ Error::Spill(_)) => return Err(error),
+                    Err(error @ (Error::Spill(_) | Error::Cancelled)) => return Err(error),
                     Err(error) => failures.push((error, saved.is_named)),
                 }
             }

@@ -5,12 +5,17 @@ use roctape_collector::format::{Row, Span, Table};
 
 use super::{Batch, Process, Scan, Trace, Window};
 
+/// Whether a window cuts a table's rows.
+pub(crate) fn is_clipped(table: &Table) -> bool {
+    [Range::TABLE.id, Pause::TABLE.id].contains(&table.id)
+}
+
 impl Trace {
     /// A table's rows in a window, with every column. As in the reports, an event counts whole where it
     /// starts. Ranges and pauses count wherever they reach, and are for [`Process::clip_range`] to cut.
     pub fn events(&self, table: &'static Table, window: Window) -> Scan<'_> {
         let scan = self.scan(table).all_columns();
-        match [Range::TABLE.id, Pause::TABLE.id].contains(&table.id) {
+        match is_clipped(table) {
             true => scan.overlapping(window),
             false => scan.starting_in(window),
         }
@@ -61,7 +66,7 @@ impl Scan<'_> {
         mut visit: impl FnMut(&Batch) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut columns = Vec::new();
-        for (process, at) in self.segments() {
+        for (process, at) in self.counted_segments() {
             self.load(process, at, &mut columns)?.as_ref().map(&mut visit).transpose()?;
         }
         Ok(())

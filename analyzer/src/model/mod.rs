@@ -4,6 +4,7 @@
 //! Rows hold their process's own clock. [`Process::trace_ns`] turns that into *trace time*:
 //! nanoseconds since the trace's first event, the same for all processes. Windows are in trace time.
 
+mod batches;
 mod clock;
 mod events;
 pub(crate) mod files;
@@ -14,6 +15,7 @@ mod job;
 mod ordered;
 mod parallel;
 mod process;
+mod progress;
 mod scan;
 mod sort;
 mod trace;
@@ -25,10 +27,13 @@ use std::path::PathBuf;
 
 use roctape_collector::format::ReadError;
 
+pub use batches::Batches;
+pub(crate) use events::is_clipped;
 pub use filter::{Filter, Numbers, RangeName};
 pub use gpus::Gpus;
 pub use ordered::{Ordered, Timed};
 pub use process::{Device, Operation, Process, Source, Symbol};
+pub use progress::{Litter, Progress, Stage};
 pub use scan::{Batch, Scan};
 pub use sort::Sorter;
 pub use trace::Trace;
@@ -47,11 +52,13 @@ pub enum Error {
     /// Another tool's file that cannot be converted.
     #[error("{}: {cause}", path.display())]
     Refused { path: PathBuf, cause: String },
-    /// A filter or an option that the trace cannot meet.
+    /// A filter, an option or a query that the trace cannot meet.
     #[error("{0}")]
     Unmet(String),
     #[error("cannot write in the temporary folder ({0}): set TMPDIR to a folder with room")]
     Spill(io::Error),
+    #[error("the work was cancelled")]
+    Cancelled,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

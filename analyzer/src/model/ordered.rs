@@ -5,13 +5,14 @@
 //! in time are in memory together. When those pass a budget, they merge into one run on disk.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use roctape_collector::format::SegmentRef;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::sort::Runs;
-use super::{Batch, Process, Result, Scan};
+use super::{Batch, Process, Result, Scan, Stage};
 
 /// What an analysis keeps of an event. Its order must compare [`Self::start_ns`] first.
 pub trait Timed: Ord + Serialize + DeserializeOwned {
@@ -33,6 +34,8 @@ pub struct Ordered<'t, T> {
     unloaded: Vec<Unloaded<'t>>,
     runs: Runs<T>,
     columns: Vec<Vec<u64>>,
+    /// From the first segment that is loaded to the last.
+    stage: Option<Arc<Stage>>,
 }
 
 struct Unloaded<'t> {
@@ -45,9 +48,8 @@ struct Unloaded<'t> {
 impl<'t> Scan<'t> {
     /// The events that `convert` makes of each batch, in order.
     pub fn ordered<T: Timed>(self, convert: impl FnMut(&Batch, &mut Vec<T>) + 't) -> Ordered<'t, T> {
-        let empty =
-            Ordered { scans: Vec::new(), unloaded: Vec::new(), runs: Runs::default(), columns: Vec::new() };
-        empty.and(self, convert)
+        let (scans, unloaded, runs, columns, stage) = Default::default();
+        Ordered { scans, unloaded, runs, columns, stage }.and(self, convert)
     }
 }
 
@@ -84,6 +86,10 @@ impl<'t, T: Timed> Ordered<'t, T> {
 
     #[inline(never)]
     fn load(&mut self, segment: &Unloaded) -> Result<()> {
+        let rows = |segment: &Unloaded| u64::from(segment.at.header.rows);
+        let begin = || self.scans[0].0.begin(self.unloaded.iter().chain([segment]).map(rows).sum());
+        self.stage.get_or_insert_with(begin).advance(rows(segment));
+        self.stage.take_if(|_| self.unloaded.is_empty());
         let (scan, convert) = &mut self.scans[segment.scan];
         let Some(batch) = scan.load(segment.process, segment.at, &mut self.columns)? else { return Ok(()) };
         let mut events = Vec::with_capacity(batch.len());

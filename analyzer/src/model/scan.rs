@@ -13,12 +13,12 @@ const DURATION: usize = 1;
 /// Which rows and columns of a table to read.
 #[derive(Clone)]
 pub struct Scan<'t> {
-    trace: &'t Trace,
-    table: &'static Table,
+    pub(super) trace: &'t Trace,
+    pub(super) table: &'static Table,
     positions: Vec<usize>,
-    window: Window,
+    pub(super) window: Window,
     overlapping: bool,
-    process: Option<usize>,
+    pub(super) process: Option<usize>,
     unfinished: bool,
     /// Whether the trace's filter applies, and if so whether its name does.
     filtered: Option<bool>,
@@ -58,6 +58,10 @@ impl<'t> Scan<'t> {
 
     pub fn all_columns(self) -> Self {
         Self { positions: (0..self.table.columns.len()).collect(), ..self }
+    }
+
+    pub fn no_columns(self) -> Self {
+        Self { positions: Vec::new(), ..self }
     }
 
     /// Only rows that start in the window: of adjacent windows, exactly one has each row.
@@ -103,7 +107,7 @@ impl<'t> Scan<'t> {
         visit: impl Fn(&mut S, &Batch) + Sync,
     ) -> Result<Vec<S>> {
         let workers = in_parallel(
-            self.segments(),
+            self.counted_segments(),
             || (new_state(), Vec::new()),
             |(state, columns), process, at| {
                 if let Some(batch) = self.load(process, at, columns)? {
@@ -118,7 +122,7 @@ impl<'t> Scan<'t> {
     /// Visits every batch on this thread, by process and then in file order.
     pub fn for_each(&self, mut visit: impl FnMut(&Batch)) -> Result<()> {
         let mut columns = Vec::new();
-        for (process, at) in self.segments() {
+        for (process, at) in self.counted_segments() {
             if let Some(batch) = self.load(process, at, &mut columns)? {
                 visit(&batch);
             }
@@ -153,6 +157,7 @@ impl<'t> Scan<'t> {
         at: &SegmentRef,
         columns: &'a mut Vec<Vec<u64>>,
     ) -> Result<Option<Batch<'a>>> {
+        self.trace.progress().check()?;
         columns.resize(self.table.columns.len(), Vec::new());
         columns.iter_mut().for_each(Vec::clear);
         let is_inside = |clock_ns| self.window.contains(process.trace_ns(clock_ns));

@@ -10,7 +10,7 @@ use std::{mem, vec};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Error, Result};
+use super::{Error, Progress, Result};
 
 const BUDGET_BYTES: usize = 64 << 20;
 const RUN_BYTES: usize = 4 << 20;
@@ -19,17 +19,20 @@ const RUN_BYTES: usize = 4 << 20;
 pub struct Sorter<T> {
     unsorted: Vec<T>,
     runs: Runs<T>,
+    progress: Progress,
 }
 
 impl<T: Ord + Serialize + DeserializeOwned> Sorter<T> {
     /// Past `budget_bytes`, items spill to a temporary file.
     pub fn new(budget_bytes: usize) -> Self {
-        Self { unsorted: Vec::new(), runs: Runs { budget_bytes, ..Runs::default() } }
+        let runs = Runs { budget_bytes, ..Runs::default() };
+        Self { unsorted: Vec::new(), runs, progress: Progress::current() }
     }
 
     pub fn push(&mut self, item: T) -> Result<()> {
         self.unsorted.push(item);
         if size_of_val(&self.unsorted[..]) >= RUN_BYTES.min(self.runs.budget_bytes) {
+            self.progress.check()?;
             self.unsorted.shrink_to_fit();
             self.runs.add(mem::take(&mut self.unsorted), 0)?;
         }
@@ -45,6 +48,10 @@ impl<T: Ord + Serialize + DeserializeOwned> Iterator for Sorter<T> {
             && let Err(error) = self.runs.add(mem::take(&mut self.unsorted), 0)
         {
             return Some(Err(error));
+        }
+        if self.progress.is_cancelled() && self.runs.least().is_some() {
+            self.runs.clear();
+            return Some(Err(Error::Cancelled));
         }
         self.runs.pop().transpose()
     }

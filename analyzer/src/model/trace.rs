@@ -5,7 +5,7 @@ use std::path::Path;
 use roctape_collector::format::{Row, Table, TraceFile, tables};
 
 use super::filter::Sieve;
-use super::{Error, Filter, Process, Result, Scan, Window, clock, files, job};
+use super::{Error, Filter, Process, Progress, Result, Scan, Window, clock, files, job};
 use crate::classify::{Class, Classifier};
 
 #[derive(Debug)]
@@ -16,13 +16,17 @@ pub struct Trace {
     problems: Vec<String>,
     pub(super) sieve: Sieve,
     classifier: Classifier,
+    progress: Progress,
 }
 
 impl Trace {
     /// Opens files, and the traces in and under folders. Other tools' files are converted into
-    /// temporary ones. Events stay on disk.
+    /// temporary ones. Events stay on disk. The trace belongs to the [current](Progress::current) work.
     pub fn open(paths: &[impl AsRef<Path>]) -> Result<Self> {
-        let (files, mut problems) = files::open(paths)?;
+        let opened = files::open(paths);
+        // A cancelled import would pass for a bad file.
+        Progress::current().check()?;
+        let (files, mut problems) = opened?;
         let trace = Self::of_files(files)?;
         // Whoever names files has chosen them.
         if paths.iter().all(|path| path.as_ref().is_dir()) {
@@ -45,6 +49,7 @@ impl Trace {
             problems: Vec::new(),
             sieve: Sieve::default(),
             classifier: Classifier::default(),
+            progress: Progress::current(),
         })
     }
 
@@ -68,6 +73,15 @@ impl Trace {
         }
         self.sieve = Sieve::new(&self, filter)?;
         Ok(self)
+    }
+
+    pub fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
+    /// Hands an open trace to another piece of work.
+    pub fn with_progress(self, progress: Progress) -> Self {
+        Self { progress, ..self }
     }
 
     pub fn filter(&self) -> &Filter {

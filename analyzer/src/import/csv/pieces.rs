@@ -4,17 +4,18 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
 use crate::import::Input;
 use crate::import::input::Reader;
-use crate::model::Result;
+use crate::model::{Result, Stage};
 
 /// A piece and its rows stay in a core's cache.
 const PIECE_BYTES: usize = 512 << 10;
 
 pub(super) enum Pieces<'a> {
     /// Copying is half of all the work, so each thread reads its own piece where it can.
-    Plain { file: &'a File, left: Range<u64> },
+    Plain { file: &'a File, left: Range<u64>, stage: Arc<Stage> },
     /// `None` once it has ended.
     Decoded(Option<Reader<'a>>),
 }
@@ -29,7 +30,11 @@ impl<'a> Pieces<'a> {
     /// The text after its first `skipped` bytes. `plain` is what [`Input::plain_text`] gave.
     pub fn new(input: &'a Input, plain: Option<&'a (File, Range<u64>)>, skipped: u64) -> Result<Self> {
         if let Some((file, text)) = plain {
-            return Ok(Self::Plain { file, left: text.start + skipped..text.end });
+            return Ok(Self::Plain {
+                file,
+                left: text.start + skipped..text.end,
+                stage: input.begin(text.end),
+            });
         }
         let mut reader = input.text()?;
         io::copy(&mut reader.by_ref().take(skipped), &mut io::sink()).map_err(|cause| input.refuse(cause))?;
@@ -40,9 +45,10 @@ impl<'a> Pieces<'a> {
     pub fn next(&mut self, buffer: &mut Vec<u8>) -> Option<Piece<'a>> {
         match self {
             Self::Plain { left, .. } if left.is_empty() => None,
-            Self::Plain { file, left } => {
+            Self::Plain { file, left, stage } => {
                 let (offset, length) = (left.start, (left.end - left.start).min(PIECE_BYTES as u64));
                 left.start += length;
+                stage.advance(length);
                 buffer.resize(length as usize, 0);
                 Some(Piece::Unread(file, offset))
             }

@@ -10,6 +10,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rusqlite::config::DbConfig;
 use rusqlite::limits::Limit;
@@ -17,7 +18,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 use tempfile::TempDir;
 
 use crate::import::{Input, Run};
-use crate::model::{Error, Result};
+use crate::model::{Error, Litter, Progress, Result};
 use crate::units;
 
 const MAX_VALUE_BYTES: i32 = 16 << 20;
@@ -42,7 +43,7 @@ pub(super) struct Database<'a> {
     /// Rows that lack what makes them an event, such as their times.
     unusable_rows: Cell<u64>,
     text_left_bytes: Cell<u64>,
-    _copy: Option<TempDir>,
+    _copy: Option<(TempDir, Arc<Litter>)>,
 }
 
 impl<'a> Database<'a> {
@@ -54,7 +55,7 @@ impl<'a> Database<'a> {
         let needs_copy = size.has_partial_page() || companions.iter().any(Option::is_some);
         let copy = needs_copy.then(|| copy(path, size.whole_bytes(), &companions)).transpose()?;
         let opened = match &copy {
-            Some(folder) => Connection::open(folder.path().join("copy")),
+            Some((folder, _)) => Connection::open(folder.path().join("copy")),
             None => Connection::open_with_flags(
                 immutable_uri(&std::path::absolute(path).map_err(|cause| input.refuse(cause))?),
                 OpenFlags::SQLITE_OPEN_READ_ONLY
@@ -62,7 +63,8 @@ impl<'a> Database<'a> {
                     | OpenFlags::SQLITE_OPEN_NO_MUTEX,
             ),
         };
-        let copied_bytes = copy.as_ref().map_or(0, |folder| len(&folder.path().join(format!("copy{WAL}"))));
+        let copied_bytes =
+            copy.as_ref().map_or(0, |(folder, _)| len(&folder.path().join(format!("copy{WAL}"))));
         let budget_bytes = (size.len_bytes + copied_bytes).max(FLOOR_BYTES);
         let mut database = Self {
             connection: opened.map_err(|cause| input.refuse(cause))?,
@@ -188,9 +190,10 @@ fn distrust(connection: &mut Connection, size_bytes: u64) -> rusqlite::Result<()
     }
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)?;
     let mut checks_left = size_bytes.saturating_mul(MAX_STEPS_PER_BYTE) / STEPS_PER_CHECK;
+    let progress = Progress::current();
     let is_spent = move || {
         checks_left = checks_left.saturating_sub(1);
-        checks_left == 0
+        checks_left == 0 || progress.is_cancelled()
     };
     connection.progress_handler(STEPS_PER_CHECK as i32, Some(is_spent))?;
     connection.execute_batch("PRAGMA cell_size_check = ON; PRAGMA cache_size = -8192")
@@ -261,8 +264,10 @@ fn companion(input: &Input, suffix: &str) -> Option<PathBuf> {
     [named(""), named(".gz")].into_iter().find(|path| path.is_file() && !is_spent(path))
 }
 
-fn copy(path: &Path, len_bytes: u64, companions: &[Option<PathBuf>; 2]) -> Result<TempDir> {
+fn copy(path: &Path, len_bytes: u64, companions: &[Option<PathBuf>; 2]) -> Result<(TempDir, Arc<Litter>)> {
+    let litter = Progress::current().litter()?;
     let folder = tempfile::tempdir().map_err(Error::Spill)?;
+    litter.lies_at(folder.path());
     let save = |content: &mut dyn Read, suffix: &str| {
         let mut file = File::create(folder.path().join(format!("copy{suffix}")))?;
         io::copy(content, &mut file)
@@ -273,5 +278,5 @@ fn copy(path: &Path, len_bytes: u64, companions: &[Option<PathBuf>; 2]) -> Resul
             save(&mut Input::open(path)?.bytes()?, suffix).map_err(Error::Spill)?;
         }
     }
-    Ok(folder)
+    Ok((folder, litter))
 }
