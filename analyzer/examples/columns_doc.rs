@@ -1,12 +1,12 @@
 //! Prints `docs/columns.md` from the tables as users see them, for `scripts/generate`.
 
-use roctape_analyzer::flat::{self, Column, Kind};
+use roctape_analyzer::flat::{self, Column};
 
 const INTRODUCTION: &str = "# Columns
 
 <!-- Written by scripts/generate from analyzer/src/flat. -->
 
-The tables of a [Parquet export](export.md#parquet).
+The tables of [SQL queries](sql.md) and of a [Parquet export](export.md#parquet).
 
 - Times are nanoseconds since the trace's first event, on one clock for all processes.
 - What is unknown is null.
@@ -31,13 +31,7 @@ fn main() {
 fn print<'a>(columns: impl Iterator<Item = &'a Column>) {
     println!("| Column | Type | Meaning |\n|---|---|---|");
     for column in columns {
-        let kind = match column.kind {
-            Kind::Integer => "integer",
-            Kind::Address => "address",
-            Kind::Real => "real",
-            Kind::Flag => "boolean",
-            Kind::Text => "text",
-        };
+        let kind = column.kind.name();
         println!("| `{}` | {kind} | {} |", column.name, column.doc);
     }
 }

@@ -11,6 +11,7 @@ mod import;
 pub mod model;
 pub mod names;
 pub mod reports;
+pub mod sql;
 pub mod table;
 pub mod timeline;
 pub mod units;

@@ -74,6 +74,10 @@ impl<'a> Rows<'a> {
         self.len = self.words[position].len();
     }
 
+    pub fn process(&self) -> &Process {
+        self.process
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }
@@ -82,7 +86,7 @@ impl<'a> Rows<'a> {
         self.len == 0
     }
 
-    /// `column` is one of the table that was read.
+    /// `column` is one of those that were read.
     pub fn cells(&self, column: &Column) -> Cells {
         match column.origin {
             Origin::Process(fact) => self.fact(fact),

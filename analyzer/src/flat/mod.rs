@@ -4,16 +4,14 @@
 mod cells;
 mod columns;
 mod processes;
-
-use std::collections::HashMap;
+mod read;
 
 use roctape_collector::format::tables::{self, CodeObject, Device, Loss, Pause, Symbol};
-use roctape_collector::format::{self, Row, Shape};
+use roctape_collector::format::{self, Row};
 
 pub use cells::{Cells, Rows};
 use columns::Origin;
-
-use crate::model::{self, Process, Trace, Window};
+pub use read::{Choice, Reader};
 
 /// The first column of every table.
 pub const PROCESS: &str = "process";
@@ -56,34 +54,14 @@ pub fn tables() -> Vec<Table> {
     declared.chain([processes::table()]).collect()
 }
 
-impl Table {
-    /// Visits a process's rows in a window, a batch at a time and in no order of time.
-    pub fn read<E: From<model::Error>>(
-        &self,
-        trace: &Trace,
-        process: &Process,
-        window: Window,
-        mut visit: impl FnMut(&Rows) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let Some(table) = self.declared else { return visit(&Rows::of_process(process)) };
-        let scan = trace.events(table, window).of_process(process);
-        // Of the definitions with one id, only the last stands.
-        let mut repeats = HashMap::<u64, u64>::new();
-        if table.shape == Shape::Definition {
-            scan.for_each(|batch| {
-                batch.words(0).iter().for_each(|&id| *repeats.entry(id).or_default() += 1)
-            })?;
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Integer => "integer",
+            Self::Address => "address",
+            Self::Real => "real",
+            Self::Flag => "boolean",
+            Self::Text => "text",
         }
-        scan.try_for_each(|batch| {
-            let mut rows = Rows::of_batch(table, batch, window);
-            if table.shape == Shape::Definition {
-                rows.retain(0, |id| {
-                    let left = repeats.entry(id).or_insert(1);
-                    *left = left.saturating_sub(1);
-                    *left == 0
-                });
-            }
-            if rows.is_empty() { Ok(()) } else { visit(&rows) }
-        })
     }
 }

@@ -12,12 +12,15 @@ use crate::names::{is_active, printable};
 /// `{"rows": […], "warnings": […]}`, with a row on each line.
 pub(super) fn write_json(report: &mut Report, out: &mut dyn Write) -> Result<()> {
     let positions = report.positions(|column| column.shown != Shown::ToPeople);
+    let mut keys = vec![Vec::new(); report.columns.len()];
+    report.columns.iter().zip(&mut keys).try_for_each(|(column, key)| write_json_value(&column.key, key))?;
     out.write_all(b"{\"rows\": [")?;
     let mut is_first = true;
     while let Some(row) = report.next().transpose()? {
         out.write_all(if std::mem::take(&mut is_first) { b"\n  {" } else { b",\n  {" })?;
         for (index, &position) in positions.iter().enumerate() {
-            write!(out, "{}\"{}\": ", if index == 0 { "" } else { ", " }, report.columns[position].key)?;
+            let separator: &[u8] = if index == 0 { b"" } else { b", " };
+            [separator, &keys[position], b": "].iter().try_for_each(|part| out.write_all(part))?;
             write_json_value(&row[position], out)?;
         }
         out.write_all(b"}")?;
@@ -51,9 +54,8 @@ impl Formatter for Inert {
 /// A header of keys, then the rows. An unknown value is an empty field.
 pub(super) fn write_csv(report: &mut Report, screen: Screen, out: &mut dyn Write) -> Result<()> {
     let positions = report.positions(|column| column.shown != Shown::ToPeople);
-    let keys: Vec<_> = positions.iter().map(|&position| report.columns[position].key).collect();
-    writeln!(out, "{}", keys.join(","))?;
-    for row in report {
+    let keys: Vec<_> = report.columns.iter().map(|column| column.key.into()).collect();
+    for row in [Ok(keys)].into_iter().chain(report) {
         let row = row?;
         for (index, &position) in positions.iter().enumerate() {
             if index > 0 {

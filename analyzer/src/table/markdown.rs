@@ -30,7 +30,7 @@ pub(crate) fn write_grid(grid: &Grid, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn write_heading(grid: &Grid, out: &mut dyn Write) -> io::Result<()> {
-    write_line(grid.columns.iter().map(|column| column.title), out)?;
+    write_line(grid.columns.iter().map(|column| escape(column.title)), out)?;
     write_line(grid.columns.iter().map(|column| if column.unit.is_number() { "--:" } else { ":--" }), out)
 }
 

@@ -103,7 +103,7 @@ pub struct Report<'t> {
     columns: Vec<Column>,
     rows: Box<dyn Iterator<Item = Result<Row>> + 't>,
     /// Whether the rows are too many to hold.
-    is_stream: bool,
+    pub(crate) is_stream: bool,
     tree: Option<tree::Tree>,
     /// Whether people get a block of lines per row.
     pub(crate) as_cards: bool,
@@ -224,7 +224,7 @@ impl Grid {
     /// Every cell as people read it, with names shortened to `name_width` and kept distinct.
     fn texts(&self, name_width: usize) -> Vec<Vec<String>> {
         let show = |(value, column): (&Value, &Column)| match column.unit {
-            Unit::Name => String::new(),
+            Unit::Name if value.as_text().is_some() => String::new(),
             unit => value.for_people(unit),
         };
         let mut texts: Vec<Vec<_>> =
@@ -233,7 +233,9 @@ impl Grid {
             let names: Vec<_> =
                 self.rows.iter().map(|row| row[position].as_text().unwrap_or(value::UNKNOWN)).collect();
             for (row, label) in texts.iter_mut().zip(crate::names::shorten_all(&names, name_width)) {
-                row[position] = label;
+                if row[position].is_empty() {
+                    row[position] = label;
+                }
             }
         }
         texts

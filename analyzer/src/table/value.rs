@@ -82,7 +82,10 @@ impl Value {
             (Self::Real(a), Self::Real(b)) => a.total_cmp(b),
             (Self::Text(a), Self::Text(b)) => a.cmp(b),
             (Self::Pairs(a), Self::Pairs(b)) => a.cmp(b),
-            _ => Ordering::Equal,
+            // A query's column can mix types.
+            (Self::Integer(a), Self::Real(b)) => (*a as f64).total_cmp(b).then(a.cmp(&(*b as i128))),
+            (Self::Real(_), Self::Integer(_)) => other.compare(self).reverse(),
+            _ => self.as_text().cmp(&other.as_text()),
         }
     }
 }
