@@ -4,14 +4,23 @@ mod carried;
 mod commands;
 mod doctor;
 mod launcher;
+mod watch;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::watch::watched;
+
+const FIRST_STEPS: &str = "\
+First steps:
+  roctape demo                             Try it, with no GPU
+  roctape record -o run -- python app.py   Record a program into the folder `run`
+  roctape report run                       See where the time went";
+
 /// A profiler for AMD GPU programs: cheap enough to leave on, with a trace that survives the program.
 #[derive(Parser)]
-#[command(version, max_term_width = 100)]
+#[command(version, max_term_width = 100, after_help = FIRST_STEPS)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -24,26 +33,38 @@ enum Command {
     Diff(commands::diff::Args),
     Info(commands::info::Args),
     Timeline(commands::timeline::Args),
+    Sql(commands::sql::Args),
     Export(commands::export::Args),
     Doctor(commands::doctor::Args),
     Demo(commands::demo::Args),
     Library(commands::library::Args),
+    Completions(commands::completions::Args),
 }
 
 /// Bad input or usage, as clap's own errors.
 const BAD_INPUT: u8 = 2;
 
-fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
         Command::Record(args) => commands::record::run(args),
         Command::Report(args) => commands::report::run(args),
         Command::Diff(args) => commands::diff::run(args),
         Command::Info(args) => commands::info::run(args),
         Command::Timeline(args) => commands::timeline::run(args),
+        Command::Sql(args) => commands::sql::run(args),
         Command::Export(args) => commands::export::run(args),
         Command::Doctor(args) => commands::doctor::run(args),
         Command::Demo(args) => commands::demo::run(args),
         Command::Library(args) => commands::library::run(args),
+        Command::Completions(args) => commands::completions::run(args),
+    }
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        // A program that these start must get signals and the terminal as it would without us.
+        command @ (Command::Record(_) | Command::Demo(_) | Command::Doctor(_)) => run(command),
+        command => watched(|| run(command)),
     };
     result.unwrap_or_else(|error| {
         let reader_left = |cause: &(dyn std::error::Error + 'static)| {

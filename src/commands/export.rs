@@ -51,7 +51,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let own_warnings = match format.writer {
         Writer::Stream(write) => write_output(output, force, |out| write(&trace, window, out).map_err(named)),
         Writer::File(write) if is_stream(output) => write_output(output, force, |out| {
+            let litter = trace.progress().litter()?;
             let mut draft = tempfile::NamedTempFile::new().context("cannot write in the temporary folder")?;
+            litter.lies_at(draft.path());
             let warnings = write(&trace, window, draft.path()).map_err(named)?;
             draft
                 .rewind()
@@ -66,6 +68,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             write(&trace, window, &Folder::new(draft)).map_err(named)
         }),
     }?;
+    crate::watch::end_bar();
     for warning in trace.warnings().into_iter().chain(trace.window_warning(window)).chain(own_warnings) {
         eprintln!("roctape: warning: {}", printable(&warning));
     }

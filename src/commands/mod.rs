@@ -1,5 +1,6 @@
 //! One module per subcommand: its `Args`, and `run`.
 
+pub mod completions;
 pub mod demo;
 pub mod diff;
 pub mod doctor;
@@ -10,4 +11,5 @@ pub mod library;
 mod reading;
 pub mod record;
 pub mod report;
+pub mod sql;
 pub mod timeline;

@@ -6,9 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
-use roctape_analyzer::model::{Trace, Window};
+use roctape_analyzer::model::{Progress, Trace, Window};
 use roctape_analyzer::units::parse_duration;
 use tempfile::NamedTempFile;
+
+use crate::watch::BesideBar;
 
 #[derive(clap::Args)]
 pub struct TraceArgs {
@@ -18,7 +20,7 @@ pub struct TraceArgs {
     /// Start at this time after the trace's first event, such as 1.5s or 200ms
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub since: Option<u64>,
-    /// Stop at this time after the trace's first event
+    /// Stop at this time after the trace's first event, such as 2s
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub until: Option<u64>,
 }
@@ -38,11 +40,11 @@ impl TraceArgs {
 pub fn write_output<T>(
     path: &Path,
     force: bool,
-    write: impl FnOnce(&mut BufWriter<&File>) -> anyhow::Result<T>,
+    write: impl FnOnce(&mut BufWriter<BesideBar<&File>>) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
     let cannot_write = || format!("cannot write {}", path.display());
     let fill = |file: &File| {
-        let mut out = BufWriter::with_capacity(64 << 10, file);
+        let mut out = BufWriter::with_capacity(64 << 10, BesideBar::new(file));
         let written = write(&mut out)?;
         out.flush().with_context(cannot_write)?;
         Ok(written)
@@ -71,13 +73,18 @@ pub fn write_draft<T>(
     // Replace what a link points to, not the link.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let progress = Progress::current();
+    let litter = progress.litter()?;
     let draft = tempfile::Builder::new()
         .prefix(".roctape-")
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(folder)
         .map_err(|error| std::io::Error::from(error.kind()))
         .with_context(cannot_write)?;
+    litter.lies_at(draft.path());
+    let _stage = progress.begin(format!("Writing {}", path.display()), 0);
     let written = fill(&draft)?;
+    progress.check()?;
     match if force { draft.persist(&target) } else { draft.persist_noclobber(&target) } {
         Ok(_) => Ok(written),
         Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => Err(exists()),

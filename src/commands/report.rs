@@ -37,7 +37,7 @@ pub struct Args {
 }
 
 /// The kinds that are not one table of a trace.
-const OTHER_KINDS: [(&str, &str); 2] = [
+pub const OTHER_KINDS: [(&str, &str); 2] = [
     ("last", "What a dead or hung process was doing: open calls and ranges, unfinished kernels"),
     ("compile", "Static facts from Loom's compile reports, given in place of a trace"),
 ];

@@ -35,6 +35,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (trace, window) = args.trace.open()?;
     let timeline = write(&trace, window, args.max_shapes, &args.output, args.force)?;
+    crate::watch::end_bar();
     for warning in timeline.warnings() {
         eprintln!("roctape: warning: {}", printable(warning));
     }

@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use roctape_analyzer::model::Progress;
 
 /// Readers of Parquet folders skip hidden files.
 const LIST: &str = ".roctape-export";
@@ -32,13 +33,16 @@ pub fn write<T>(
 
     // A folder that exists stays, since it may be a mount point or someone's working folder.
     let home = if exists { path } else { path.parent().unwrap_or(path) };
+    let litter = Progress::current().litter()?;
     let mut draft = tempfile::Builder::new()
         .prefix(".roctape-")
         .permissions(Permissions::from_mode(0o777))
         .tempdir_in(home)
         .map_err(|error| io::Error::from(error.kind()))
         .with_context(cannot_write)?;
+    litter.lies_at(draft.path());
     let written = fill(draft.path())?;
+    Progress::current().check()?;
     let files = write_list(draft.path()).with_context(cannot_write)?;
     if exists {
         let is_foreign =

@@ -11,6 +11,8 @@ use roctape_analyzer::names::printable;
 use roctape_analyzer::reports::{Overview, PostMortem};
 use roctape_analyzer::table::{self, Format, Report, Screen, Sort};
 
+use crate::watch::{BesideBar, end_bar};
+
 /// For tables that go to a file or a pipe.
 const DEFAULT_WIDTH: usize = 120;
 
@@ -89,7 +91,8 @@ fn to_stdout(write: impl FnOnce(Screen, &mut dyn Write) -> table::Result<()>) ->
         is_terminal,
         styled: is_terminal && !is_plain,
     };
-    let mut out = BufWriter::with_capacity(64 << 10, stdout);
+    let mut out = BufWriter::with_capacity(64 << 10, BesideBar::new(stdout));
     write(screen, &mut out)?;
+    end_bar();
     Ok(out.flush()?)
 }
