@@ -1,9 +1,13 @@
 //! How long each GPU had work: the union of its kernels and copies, from all processes.
 
+use std::cell::RefCell;
+
 use roctape_collector::format::tables::{Kernel, Transfer};
 use roctape_collector::format::{Row, Span};
 use serde::{Deserialize, Serialize};
 
+use super::gpu::lanes::{COPY_COLUMNS, dma_copies};
+use super::gpu::slices::{self, BUDGET_BYTES, MAX_SLICES, Union};
 use super::{COPIES, KERNELS};
 use crate::model::{Gpus, Process, Result, Timed, Trace, Window};
 use crate::table::{Field, Report, Unit};
@@ -22,20 +26,6 @@ impl Timed for Interval {
     }
 }
 
-/// The length of the union of intervals that come in order of their starts.
-#[derive(Clone, Copy, Default)]
-struct Union {
-    covered_ns: u64,
-    total_ns: u64,
-}
-
-impl Union {
-    fn add(&mut self, interval: &Interval) {
-        self.total_ns += interval.end_ns.saturating_sub(interval.start_ns.max(self.covered_ns));
-        self.covered_ns = self.covered_ns.max(interval.end_ns);
-    }
-}
-
 struct Usage {
     name: String,
     kernel_ns: Option<u64>,
@@ -44,53 +34,69 @@ struct Usage {
     span_ns: u64,
 }
 
-/// A row for each GPU that did any work.
-pub fn busy(trace: &Trace, window: Window) -> Result<Report<'_>> {
-    let gpus = Gpus::new(trace);
-    let gpu_number = |process: &Process, device| gpus.number(process, device) as u32;
-    let interval = |process: &Process, start_ns, end_ns, gpu, is_copy| {
+/// A GPU as the first process to use it knows it, and its time in kernels, in copies and in both.
+type Totals = (usize, Option<u64>, [u64; 3]);
+
+/// Unions are cut at a window's edges, so those of adjacent windows add up.
+fn totals(trace: &Trace, window: Window) -> Result<Vec<Totals>> {
+    let (gpus, met) = (Gpus::new(trace), RefCell::new(Vec::new()));
+    let number = |process: &Process, device| {
+        let gpu = gpus.number(process, device);
+        if gpu == met.borrow().len() {
+            met.borrow_mut().push((process.index, device));
+        }
+        gpu as u32
+    };
+    let add = |intervals: &mut Vec<Interval>, process: &Process, start_ns, end_ns, gpu, is_copy| {
         let inside = window.clip(process.trace_ns(start_ns), process.trace_ns(end_ns));
-        Interval { start_ns: inside.start, end_ns: inside.end, gpu, is_copy }
+        intervals.push(Interval { start_ns: inside.start, end_ns: inside.end, gpu, is_copy });
     };
     let scan = |table| trace.scan(table).columns(&["start_ns", "duration_ns", "device"]).overlapping(window);
     let kernels = scan(Kernel::TABLE).ordered(|batch, intervals| {
         let mut last = None;
-        let spans = batch.column::<u64>("start_ns").zip(batch.column::<i64>("duration_ns"));
-        for ((start_ns, duration_ns), device) in spans.zip(batch.column("device")) {
+        for kernel in batch.rows::<Kernel>() {
             let gpu = match last {
-                Some((same, gpu)) if same == device => gpu,
-                _ => last.insert((device, gpu_number(batch.process, device))).1,
+                Some((same, gpu)) if same == kernel.device => gpu,
+                _ => last.insert((kernel.device, number(batch.process, kernel.device))).1,
             };
-            let end_ns = start_ns.saturating_add(duration_ns.max(0) as u64);
-            intervals.push(interval(batch.process, start_ns, end_ns, gpu, false));
+            add(intervals, batch.process, kernel.start_ns, kernel.end_ns(), gpu, false);
         }
     });
-    let copies = scan(Transfer::TABLE).columns(&["source_device", "direction", "kernel"]);
-    let work = kernels.and(copies, |batch, intervals| {
-        // A blit is among the kernels already.
-        for copy in batch.rows::<Transfer>().filter(|copy| copy.kernel.is_none()) {
-            if let Some(device) = batch.process.copying_gpu(&copy) {
-                let gpu = gpu_number(batch.process, device);
-                intervals.push(interval(batch.process, copy.start_ns, copy.end_ns(), gpu, true));
-            }
+    let work = kernels.and(scan(Transfer::TABLE).columns(COPY_COLUMNS), |batch, intervals| {
+        for (device, copy) in dma_copies(batch) {
+            add(intervals, batch.process, copy.start_ns, copy.end_ns(), number(batch.process, device), true);
         }
     });
-    // By GPU: kernels, copies, and both.
     let mut unions: Vec<[Union; 3]> = Vec::new();
-    for interval in work {
-        let interval = interval?;
-        let gpu = interval.gpu as usize;
+    for interval in work.with_budget(BUDGET_BYTES) {
+        let Interval { start_ns, end_ns, gpu, is_copy } = interval?;
+        let gpu = gpu as usize;
         unions.resize(unions.len().max(gpu + 1), Default::default());
-        unions[gpu][usize::from(interval.is_copy)].add(&interval);
-        unions[gpu][2].add(&interval);
+        unions[gpu][usize::from(is_copy)].add(start_ns, end_ns);
+        unions[gpu][2].add(start_ns, end_ns);
+    }
+    let total =
+        |((process, device), unions): (_, [Union; 3])| (process, device, unions.map(|all| all.total_ns));
+    Ok(met.take().into_iter().zip(unions).map(total).collect())
+}
+
+/// A row for each GPU that did any work.
+pub fn busy(trace: &Trace, window: Window) -> Result<Report<'_>> {
+    let rows = trace.scan(Kernel::TABLE).overlapping(window).max_rows();
+    let parts = slices::cut(window, (0, trace.span_ns()), rows, MAX_SLICES);
+    let (gpus, mut sums) = (Gpus::new(trace), Vec::<[u64; 3]>::new());
+    for (process, device, part) in slices::on_all_cores(&parts, |&part| totals(trace, part))?.concat() {
+        let gpu = gpus.number(&trace.processes()[process], device);
+        sums.resize(sums.len().max(gpu + 1), [0; 3]);
+        sums[gpu].iter_mut().zip(part).for_each(|(sum_ns, ns)| *sum_ns += ns);
     }
 
     let span = window.clip(0, trace.span_ns());
-    let usage = |(gpu, [kernels, copies, both]): (usize, [Union; 3])| Usage {
+    let usage = |(gpu, [kernel_ns, copy_ns, busy_ns]): (usize, [u64; 3])| Usage {
         name: gpus.name(gpu),
-        kernel_ns: (kernels.total_ns > 0 || KERNELS.is_traced(trace)).then_some(kernels.total_ns),
-        copy_ns: (copies.total_ns > 0 || COPIES.is_traced(trace)).then_some(copies.total_ns),
-        busy_ns: both.total_ns,
+        kernel_ns: (kernel_ns > 0 || KERNELS.is_traced(trace)).then_some(kernel_ns),
+        copy_ns: (copy_ns > 0 || COPIES.is_traced(trace)).then_some(copy_ns),
+        busy_ns,
         span_ns: span.end - span.start,
     };
     let fields: Vec<Field<Usage>> = vec![
@@ -102,6 +108,6 @@ pub fn busy(trace: &Trace, window: Window) -> Result<Report<'_>> {
             (100.0 * row.busy_ns as f64 / row.span_ns as f64).into()
         }),
     ];
-    let rows = gpus.in_order().into_iter().map(|gpu| usage((gpu, unions[gpu]))).collect();
+    let rows = gpus.in_order().into_iter().map(|gpu| usage((gpu, sums[gpu]))).collect();
     Ok(KERNELS.explain(Report::new(trace, fields, rows), trace, window))
 }

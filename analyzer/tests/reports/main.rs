@@ -6,6 +6,7 @@ mod damage;
 mod diff;
 mod diff_jitter;
 mod fixture;
+mod gpu;
 mod kernels;
 mod memory;
 mod names;

@@ -4,12 +4,13 @@ use super::{Cause, Charge, Idle, IdleGap};
 use crate::model::{Result, Trace, Window};
 use crate::reports::{CALLS, COPIES, KERNELS, RANGES};
 use crate::table::{Field, Report, Shown, Unit};
-use crate::units::percent;
+use crate::units::{counted, duration, percent};
 
 /// `by` is `cause`, `range` or `gap`.
 pub fn idle<'t>(trace: &'t Trace, window: Window, by: &str) -> Result<Report<'t>> {
     let idle = Idle::of(trace, window)?;
     let (unlinked_ns, idle_ns) = (idle.charged_ns(|cause| cause == Cause::Unlinked), idle.idle_ns);
+    let summary = summary(&idle);
     let shares = |charges: Vec<Charge>| charges.into_iter().map(|charge| (charge, idle_ns)).collect();
     let report = match by {
         "gap" => gaps(trace, &idle),
@@ -17,6 +18,7 @@ pub fn idle<'t>(trace: &'t Trace, window: Window, by: &str) -> Result<Report<'t>
         _ => Report::new(trace, charge_fields(false), shares(idle.by_cause)),
     };
     let mut report = KERNELS.explain(report, trace, window);
+    report.notes.extend(summary);
     if idle.gpus > 0 {
         report.if_empty = match trace.filter().skips_rows() {
             true => "No idle gap comes before work that matches the filters.",
@@ -35,6 +37,23 @@ pub fn idle<'t>(trace: &'t Trace, window: Window, by: &str) -> Result<Report<'t>
         ));
     }
     Ok(report)
+}
+
+fn summary(idle: &Idle) -> Option<String> {
+    let share = |ns: u64, of_ns: u64| percent(100.0 * ns as f64 / of_ns as f64);
+    let (time, gaps) = (duration(idle.idle_ns), counted(idle.gaps, "gap", "gaps"));
+    let whose = if idle.gpus > 1 { format!("The {} GPUs were", idle.gpus) } else { "The GPU was".into() };
+    let host = match idle.charged_ns(Cause::is_host) {
+        0 => String::new(),
+        host_ns => format!(
+            " For {} of that, the host had not yet launched the next work.",
+            share(host_ns, idle.idle_ns)
+        ),
+    };
+    let of_active = share(idle.idle_ns, idle.active_ns);
+    (idle.gaps > 0).then(|| {
+        format!("{whose} idle for {time} in {gaps}: {of_active} of the time from first work to last.{host}")
+    })
 }
 
 /// What people read for a cause and its name.

@@ -4,7 +4,7 @@ use super::{GraphReplays, KernelLaunches};
 use crate::model::{Result, Trace, Window};
 use crate::reports::{CALLS, Idle, KERNELS, Stretch};
 use crate::table::{Field, Report, Shown, Unit, Value};
-use crate::units::{count, counted};
+use crate::units::{count, counted, duration};
 
 /// `by` is `kernel`, `stretch` or `graph`.
 pub fn launches<'t>(trace: &'t Trace, window: Window, by: &str) -> Result<Report<'t>> {
@@ -87,6 +87,15 @@ fn stretches(trace: &Trace, window: Window) -> Result<Report<'_>> {
     let rows = stretches.worst.iter().map(|row| (row.clone(), trace.processes()[row.process].pid()));
     let mut report = Report::new(trace, fields, rows.collect());
     report.omitted = omitted;
+    if stretches.count > 0 {
+        report.notes.push(format!(
+            "Launching could not keep up in {}, with {}: {} lost of {}.",
+            counted(stretches.count, "stretch", "stretches"),
+            counted(stretches.kernels, "kernel", "kernels"),
+            duration(stretches.lost_ns),
+            duration(stretches.duration_ns)
+        ));
+    }
     Ok(report)
 }
 
