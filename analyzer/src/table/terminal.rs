@@ -65,7 +65,8 @@ pub(crate) fn write_grids(grids: &mut [Grid], screen: Screen, out: &mut dyn Writ
     while room < wanted && grids.iter_mut().map(drop_optional_column).filter(|&dropped| dropped).count() > 0 {
         room = room_for_names(grids, screen);
     }
-    let texts: Vec<_> = grids.iter().map(|grid| grid.texts(room.max(MIN_NAME_WIDTH))).collect();
+    let texts: Vec<_> =
+        grids.iter().map(|grid| grid.texts(share_of(room, grid).max(MIN_NAME_WIDTH))).collect();
     let mut layout = Layout::new(screen);
     grids.iter().zip(&texts).for_each(|(grid, texts)| layout.widen(&grid.columns, texts));
     for (index, (grid, texts)) in grids.iter().zip(&texts).enumerate() {
@@ -77,6 +78,22 @@ pub(crate) fn write_grids(grids: &mut [Grid], screen: Screen, out: &mut dyn Writ
         write_omitted(grid, screen, out)?;
     }
     Ok(())
+}
+
+/// The room for each of several columns of names. What the narrow ones leave goes to the others.
+fn share_of(mut room: usize, grid: &Grid) -> usize {
+    let widest = |at: usize| grid.rows.iter().filter_map(|row| row[at].as_text()).map(width).max();
+    let columns = grid.columns.iter().enumerate().filter(|(_, column)| column.unit == Unit::Name);
+    let mut widths: Vec<_> =
+        columns.map(|(at, column)| widest(at).unwrap_or(0).max(width(column.title))).collect();
+    widths.sort_unstable_by(|a, b| b.cmp(a));
+    while let [_, .., narrowest] = widths[..]
+        && narrowest <= room / widths.len()
+    {
+        room -= narrowest;
+        widths.pop();
+    }
+    room / widths.len().max(1)
 }
 
 fn room_for_names(grids: &[Grid], screen: Screen) -> usize {

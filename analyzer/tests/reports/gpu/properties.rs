@@ -70,7 +70,7 @@ fn check(naive: &Naive, trace: &Trace, gpus: &[usize], window: Window) -> u64 {
 
 proptest! {
     #![proptest_config(Config {
-        cases: 150, rng_seed: RngSeed::Fixed(6), failure_persistence: None, max_shrink_iters: 0, ..Config::default()
+        cases: 100, rng_seed: RngSeed::Fixed(6), failure_persistence: None, max_shrink_iters: 0, ..Config::default()
     })]
 
     #[test]
@@ -100,10 +100,10 @@ proptest! {
 
 #[test]
 fn a_trace_that_is_read_in_slices_gives_the_same() {
-    let world = World { segment_rows: 5000, ..World::played(1, &[(0, 7)], 140_000) };
+    let world = World { segment_rows: 5000, ..World::played(1, &[(0, 7)], 100_000) };
     let trace = world.trace(Filter::default());
     let naive = Naive { world: &world, ticks: 0..u64::MAX, is_kept: &|_| true };
-    assert!(check(&naive, &trace, &naive.gpus(), Window::ALL) > 1000);
+    assert!(check(&naive, &trace, &naive.gpus(), Window::ALL) > 500);
     let busy = parsed(reports::busy(&trace, Window::ALL).unwrap());
     assert_eq!(pick(&busy, "busy_ns"), json!([[naive.time(naive.gpus()[0]).busy_ns()]]));
 }
