@@ -9,14 +9,18 @@ use roctape_collector::format::{Row, Span};
 use super::slices::{self, MAX_SLICES};
 use crate::model::{Batch, Gpus, Process, Result, Trace, Window};
 
-/// One GPU over the whole trace, whatever the window and the filter's range and name.
+/// Past this many kernels, only the surroundings of a window are searched for GPUs.
+const LARGE_ROWS: u64 = 4_000_000;
+const MARGIN_NS: u64 = 1_000_000_000;
+
+/// One GPU with all its work, whatever the filter's range and name.
 pub(in crate::reports) struct Lane<'t> {
     pub trace: &'t Trace,
     pub name: String,
     pub device: Option<u64>,
     /// The processes that gave it work.
     pub users: Vec<&'t Process>,
-    /// From the start of its first work to the end of its last.
+    /// From the start of its first work to the end of its last; outside the window, perhaps not that far.
     pub first_ns: u64,
     pub last_ns: u64,
     rows: u64,
@@ -78,13 +82,36 @@ fn count(census: &mut Census, process: &Process, work: impl Iterator<Item = (Opt
     last.map(settle);
 }
 
-fn census(trace: &Trace) -> Result<Census> {
-    let kernels = trace.scan(Kernel::TABLE).columns(&["start_ns", "duration_ns", "device"]).unfiltered();
+/// Of the whole trace, unless that is large and all of its processes work on both sides of the window.
+fn census_for(trace: &Trace, window: Window) -> Result<Census> {
+    let Window { since_ns, until_ns } = window;
+    let around =
+        Window { since_ns: since_ns.saturating_sub(MARGIN_NS), until_ns: until_ns.saturating_add(MARGIN_NS) };
+    if trace.row_count(Kernel::TABLE) > LARGE_ROWS {
+        let near = census(trace, around)?;
+        let is_enough = |work: &Extent| {
+            (around.since_ns == 0 || work.first_ns < since_ns)
+                && (around.until_ns > trace.span_ns() || work.last_ns > until_ns)
+        };
+        let is_counted = |process: &Process| {
+            let own = (process.index, None)..(process.index + 1, None);
+            process.row_count(Kernel::TABLE) == 0 || near.range(own).next().is_some()
+        };
+        if near.values().all(is_enough) && trace.processes().iter().all(is_counted) {
+            return Ok(near);
+        }
+    }
+    census(trace, Window::ALL)
+}
+
+fn census(trace: &Trace, window: Window) -> Result<Census> {
+    let scan = |table| trace.scan(table).overlapping(window).unfiltered();
+    let kernels = scan(Kernel::TABLE).columns(&["start_ns", "duration_ns", "device"]);
     let mut parts = kernels.fold(Census::new, |census, batch| {
         let work = batch.rows::<Kernel>().map(|kernel| (kernel.device, kernel.start_ns, kernel.end_ns()));
         count(census, batch.process, work);
     })?;
-    let copies = trace.scan(Transfer::TABLE).columns(COPY_COLUMNS).unfiltered();
+    let copies = scan(Transfer::TABLE).columns(COPY_COLUMNS);
     parts.extend(copies.fold(Census::new, |census, batch| {
         let work = dma_copies(batch).map(|(device, copy)| (device, copy.start_ns, copy.end_ns()));
         count(census, batch.process, work);
@@ -123,10 +150,10 @@ fn pauses(trace: &Trace, users: &[&Process]) -> Result<Vec<Range<u64>>> {
 
 impl<'t> Lane<'t> {
     /// The GPUs that did any work and that the filter keeps, by host and device.
-    pub fn all(trace: &'t Trace) -> Result<Vec<Self>> {
+    pub fn all(trace: &'t Trace, window: Window) -> Result<Vec<Self>> {
         let gpus = Gpus::new(trace);
         let mut found = BTreeMap::new();
-        for ((process, device), extent) in census(trace)? {
+        for ((process, device), extent) in census_for(trace, window)? {
             let process = &trace.processes()[process];
             let index = device.and_then(|id| process.devices.get(&id)?.row.index);
             if trace.filter().gpus.as_ref().is_none_or(|kept| index.is_some_and(|at| kept.contains(at))) {

@@ -119,7 +119,7 @@ impl Visitor<Activity> for Sweep {
 impl GpuTime {
     /// One for each GPU that did any work in the trace.
     pub fn all(trace: &Trace, window: Window) -> Result<Vec<Self>> {
-        let lanes = Lane::all(trace)?;
+        let lanes = Lane::all(trace, window)?;
         let sweeps = Lane::read_all(&lanes, window, Sweep::of)?;
         Ok(lanes.iter().zip(&sweeps).map(|(lane, sweeps)| Self::of(lane, window, sweeps)).collect())
     }

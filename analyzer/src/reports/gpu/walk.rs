@@ -76,7 +76,7 @@ impl<'l> Slice<'l> {
     /// From the slice's start on: the work that ends its last gap can be anywhere.
     fn stream<D: Detail>(&self) -> Option<Ordered<'l, Work<D>>> {
         let (trace, device) = (self.lane.trace, self.lane.device);
-        let onward = Window { since_ns: self.part.since_ns, until_ns: u64::MAX };
+        let onward = Window { since_ns: self.part.since_ns, until_ns: self.lane.last_ns.saturating_add(1) };
         let mut stream = None;
         for &process in &self.lane.users {
             let scan = |table| trace.scan(table).of_process(process).overlapping(onward).columns(D::COLUMNS);

@@ -132,7 +132,7 @@ pub struct Idle {
 
 impl Idle {
     pub fn of(trace: &Trace, window: Window) -> Result<Self> {
-        let lanes = Lane::all(trace)?;
+        let lanes = Lane::all(trace, window)?;
         let mut idle = Self { gpus: lanes.len(), ..Self::default() };
         let (mut by_cause, mut by_range) = (Totals::default(), Totals::default());
         for (lane, slices) in lanes.iter().zip(Lane::read_all(&lanes, window, Charged::of)?) {
