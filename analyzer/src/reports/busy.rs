@@ -7,6 +7,7 @@ use roctape_collector::format::{Row, Span};
 use serde::{Deserialize, Serialize};
 
 use super::gpu::lanes::{COPY_COLUMNS, dma_copies};
+use super::gpu::rows;
 use super::gpu::slices::{self, BUDGET_BYTES, MAX_SLICES, Union};
 use super::{COPIES, KERNELS};
 use crate::model::{Gpus, Process, Result, Timed, Trace, Window};
@@ -54,7 +55,7 @@ fn totals(trace: &Trace, window: Window) -> Result<Vec<Totals>> {
     let scan = |table| trace.scan(table).columns(&["start_ns", "duration_ns", "device"]).overlapping(window);
     let kernels = scan(Kernel::TABLE).ordered(|batch, intervals| {
         let mut last = None;
-        for kernel in batch.rows::<Kernel>() {
+        for kernel in rows::kernels(batch) {
             let gpu = match last {
                 Some((same, gpu)) if same == kernel.device => gpu,
                 _ => last.insert((kernel.device, number(batch.process, kernel.device))).1,

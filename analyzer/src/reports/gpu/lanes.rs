@@ -6,6 +6,7 @@ use std::ops::Range;
 use roctape_collector::format::tables::{Kernel, Pause, Transfer};
 use roctape_collector::format::{Row, Span};
 
+use super::rows;
 use super::slices::{self, MAX_SLICES};
 use crate::model::{Batch, Gpus, Process, Result, Trace, Window};
 
@@ -108,7 +109,7 @@ fn census(trace: &Trace, window: Window) -> Result<Census> {
     let scan = |table| trace.scan(table).overlapping(window).unfiltered();
     let kernels = scan(Kernel::TABLE).columns(&["start_ns", "duration_ns", "device"]);
     let mut parts = kernels.fold(Census::new, |census, batch| {
-        let work = batch.rows::<Kernel>().map(|kernel| (kernel.device, kernel.start_ns, kernel.end_ns()));
+        let work = rows::kernels(batch).map(|kernel| (kernel.device, kernel.start_ns, kernel.end_ns()));
         count(census, batch.process, work);
     })?;
     let copies = scan(Transfer::TABLE).columns(COPY_COLUMNS);

@@ -1,6 +1,7 @@
 //! Where each GPU's time went, in parts that add up to the span.
 
 pub(super) mod lanes;
+pub(super) mod rows;
 pub(super) mod slices;
 mod table;
 pub(super) mod walk;

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::lanes::{COPY_COLUMNS, Slice, dma_copies};
+use super::rows;
 use super::slices::BUDGET_BYTES;
 use crate::model::{Batch, Ordered, Process, Result, Scan, Timed, Trace, Window};
 
@@ -90,7 +91,7 @@ impl<'l> Slice<'l> {
             for (scan, is_context) in kept_and_context(trace, kernels) {
                 let mut detail = D::of_kernels(trace, process);
                 merge(&mut stream, scan, move |batch, out| {
-                    for kernel in batch.rows::<Kernel>().filter(|kernel| kernel.device == device) {
+                    for kernel in rows::kernels(batch).filter(|kernel| kernel.device == device) {
                         out.push(work(kernel.start_ns, kernel.end_ns(), is_context, detail(&kernel)));
                     }
                 });
@@ -112,7 +113,8 @@ impl<'l> Slice<'l> {
         let mut covered_ns =
             if part.since_ns == window.since_ns { window.since_ns.max(lane.first_ns) } else { u64::MAX };
         let mut before: Option<Work<D>> = None;
-        for work in self.stream::<D>().iter_mut().flatten() {
+        let Some(stream) = self.stream::<D>() else { return Ok(()) };
+        for work in stream {
             let work = work?;
             if covered_ns < work.start_ns && covered_ns <= part.until_ns {
                 for during in lane.recorded(window.clip(covered_ns, work.start_ns)) {

@@ -14,6 +14,7 @@ use crate::classify::CallKind;
 use crate::model::{Batch, Ordered, Process, Result, Timed, Window};
 use crate::reports::CALLS;
 use crate::reports::gpu::lanes::Slice;
+use crate::reports::gpu::rows;
 use crate::reports::gpu::walk::merge;
 use crate::reports::tally::Slots;
 
@@ -127,7 +128,7 @@ fn calls(names: &RefCell<Names>) -> impl FnMut(&Batch, &mut Vec<Event>) {
     let mut operations = Slots::<Option<(CallKind, u32)>>::default();
     move |batch, events| {
         let (process, mut names, mut last) = (batch.process, names.borrow_mut(), None);
-        for call in batch.rows::<Call>().filter(|call| call.depth == 0 && call.thread.is_some()) {
+        for call in rows::calls(batch).filter(|call| call.depth == 0 && call.thread.is_some()) {
             let thread = match last {
                 Some((same, thread)) if same == call.thread => thread,
                 _ => last.insert((call.thread, names.thread(process.index, call.thread))).1,

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::classify::CallKind;
 use crate::model::{Ordered, Process, Result, Timed, Trace, Window};
 use crate::reports::gpu::lanes::{COPY_COLUMNS, dma_copies};
+use crate::reports::gpu::rows;
 use crate::reports::gpu::slices::{Union, on_all_cores};
 use crate::reports::gpu::walk::merge;
 use crate::reports::tally::Slots;
@@ -105,7 +106,7 @@ fn events<'t>(trace: &'t Trace, process: &'t Process, window: Window) -> Option<
     let (mut events, mut is_replay) = (None, Slots::<Option<bool>>::default());
     let calls = scan(Call::TABLE).columns(&["id", "operation", "value", "kernels"]);
     merge(&mut events, calls.starting_in(window).unfiltered(), move |batch, out| {
-        for call in batch.rows::<Call>() {
+        for call in rows::calls(batch) {
             let find = || process.call_kind(call.operation) == CallKind::GraphLaunch;
             if *is_replay.of(call.operation).get_or_insert_with(find) {
                 out.extend(Event::new(
@@ -125,7 +126,7 @@ fn events<'t>(trace: &'t Trace, process: &'t Process, window: Window) -> Option<
         };
         let or_kept = move |what| if is_filtered { What::Kept } else { what };
         merge(&mut events, work(Kernel::TABLE), move |batch, out| {
-            let kernels = batch.rows::<Kernel>().filter(|kernel| kernel.graph);
+            let kernels = rows::kernels(batch).filter(|kernel| kernel.graph);
             out.extend(
                 kernels.filter_map(|kernel| Event::new(process, &kernel, kernel.call, or_kept(What::Kernel))),
             );

@@ -12,6 +12,7 @@ use roctape_collector::format::{Row, Span};
 
 use crate::classify::CallKind;
 use crate::model::{Batch, Result, Trace, Window};
+use crate::reports::gpu::rows;
 use crate::reports::tally::{self, Merge, Slots};
 
 /// The kernels of one name that start in the window.
@@ -86,8 +87,7 @@ fn imported_replays(trace: &Trace) -> Result<Replays> {
     for process in trace.processes().iter().filter(|process| process.is_imported()) {
         let scan = trace.scan(Kernel::TABLE).of_process(process).columns(&["call", "graph"]).unfiltered();
         all.merge(tally::merged(scan.fold(Replays::new, |replays, batch| {
-            for call in batch.rows::<Kernel>().filter(|kernel| kernel.graph).filter_map(|kernel| kernel.call)
-            {
+            for call in rows::kernels(batch).filter(|kernel| kernel.graph).filter_map(|kernel| kernel.call) {
                 *replays.entry((process.index, call)).or_default() += 1;
             }
         })?));
@@ -108,7 +108,7 @@ fn callers(trace: &Trace, kernels: &Batch, replays: &Replays) -> Result<HashMap<
     let scan = trace.scan(Call::TABLE).of_process(process).overlapping(window).unfiltered();
     let mut is_launch = HashMap::new();
     scan.columns(&["start_ns", "duration_ns", "id", "operation", "kernels"]).for_each(|batch| {
-        for call in batch.rows::<Call>() {
+        for call in rows::calls(batch) {
             if let Some(caller) = call.id.and_then(|id| callers.get_mut(&id)) {
                 use CallKind::{AsyncCopy, BlockingCopy, Fill};
                 *caller = Some(Caller {
@@ -132,7 +132,7 @@ impl KernelLaunches {
         let scan = trace.scan(Kernel::TABLE).columns(&columns).starting_in(window).named();
         let (replays, outcome) = (imported_replays(trace)?, Mutex::new(Ok(())));
         let add = |slots: &mut Slots<Self>, batch: &Batch| match callers(trace, batch, &replays) {
-            Ok(callers) => batch.rows::<Kernel>().for_each(|kernel| {
+            Ok(callers) => rows::kernels(batch).for_each(|kernel| {
                 let caller = kernel.call.and_then(|id| callers.get(&id)?.as_ref());
                 slots.of(kernel.symbol).add(&kernel, batch.process.trace_ns(kernel.start_ns), caller);
             }),
