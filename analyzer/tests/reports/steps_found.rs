@@ -165,3 +165,9 @@ fn kernels_that_are_mostly_unlinked_go_by_their_starts() {
     let series = steps::find(&recording.open(), Window::ALL, None).unwrap().remove(0);
     assert_eq!(Vec::from_iter(series.steps.iter().map(|step| step.kernels)), [8; 5]);
 }
+
+#[test]
+fn an_edge_keeps_to_its_pause_when_the_anchor_shifts() {
+    let step = |tail: usize| format!("{}Z{} ", "ab".repeat(15), "a".repeat(tail));
+    assert_eq!(sizes(&[3, 3, 1, 3, 5, 3, 3].map(step).concat()), [34, 34, 32, 34, 36, 34, 34]);
+}

@@ -70,6 +70,8 @@ struct Gap {
     done_ns: u64,
     /// When it was launched, or its graph.
     launch_ns: u64,
+    /// How long the GPU was idle before it.
+    idle_ns: u64,
 }
 
 /// Turns launches into the host times at which one step gives way to the next.
@@ -110,8 +112,12 @@ impl<'r> Cutter<'r> {
     fn add(&mut self, launch: &Launch) {
         let (at, Rule { anchor, offset, length, .. }) = (self.count, self.rule);
         let replay = self.gaps.back().copied().filter(|_| launch.is_replayed_with(&self.last));
-        let gap = replay.unwrap_or(Gap { done_ns: self.done_ns, launch_ns: launch.launch_ns });
-        if self.gaps.len() > *length {
+        let gap = replay.unwrap_or(Gap {
+            done_ns: self.done_ns,
+            launch_ns: launch.launch_ns,
+            idle_ns: launch.start_ns.saturating_sub(self.done_ns),
+        });
+        if self.gaps.len() > 2 * length {
             self.gaps.pop_front();
         }
         self.gaps.push_back(gap);
@@ -126,7 +132,7 @@ impl<'r> Cutter<'r> {
                 None => {}
             }
         }
-        while let Some(first) = self.awaited.pop_front_if(|first| *first <= at) {
+        while let Some(first) = self.awaited.pop_front_if(|first| *first + self.rule.slack() <= at) {
             self.cut_before(first);
         }
     }
@@ -150,13 +156,21 @@ impl<'r> Cutter<'r> {
         self.gaps[self.gaps.len().saturating_sub(self.count - position)]
     }
 
+    /// Where steps begin with a pause, a few kernels more or less beside the anchor do not move the edge off it.
+    fn nearest_pause(&self, first: usize) -> Option<usize> {
+        let (pause_ns, slack) = (self.rule.pause_ns?, self.rule.slack());
+        let near = first.saturating_sub(slack)..self.count.min(first + slack + 1);
+        near.filter(|&at| self.gap_before(at).idle_ns >= pause_ns).min_by_key(|at| at.abs_diff(first))
+    }
+
     /// The host's time between two steps goes to the second, which it prepares.
     fn cut_before(&mut self, first: usize) {
+        let first = self.nearest_pause(first).unwrap_or(first);
         let is_closed_by_anchor = self.rule.offset > 0;
         if self.edges_ns.is_empty() && is_closed_by_anchor && self.is_whole(first) {
             self.edges_ns.push(self.gap_before(first.saturating_sub(self.rule.length)).launch_ns);
         }
-        let Gap { done_ns, launch_ns } = self.gap_before(first);
+        let Gap { done_ns, launch_ns, .. } = self.gap_before(first);
         self.push_edge(if self.edges_ns.is_empty() { launch_ns } else { done_ns.min(launch_ns) });
         (self.open, self.ending) = (Some(first), None);
     }
@@ -169,6 +183,9 @@ impl<'r> Cutter<'r> {
 
     /// Ends the last step, unless the trace ends well within it.
     fn finish(mut self) -> Vec<u64> {
+        while let Some(first) = self.awaited.pop_front_if(|first| *first < self.count) {
+            self.cut_before(first);
+        }
         let has_anchor = self.rule.offset <= 0 || !self.awaited.is_empty();
         self.consider_ending(self.done_ns);
         if let Some((_, end_ns)) = self.ending.filter(|_| has_anchor) {

@@ -14,10 +14,17 @@ pub(super) struct Rule {
     pub length: usize,
     /// The name of a typical step's last kernel.
     pub last_name: u32,
+    /// The least idle time that is a pause, if typical steps begin with one.
+    pub pause_ns: Option<u64>,
     pub may_be_layers: bool,
 }
 
 impl Rule {
+    /// By how many kernels an edge can move to meet a pause.
+    pub fn slack(&self) -> usize {
+        if self.pause_ns.is_some() { self.length / 8 } else { 0 }
+    }
+
     /// `None` if nothing repeats.
     pub fn of(sequence: &Sequence) -> Option<Self> {
         let peers = sequence.iteration();
@@ -40,12 +47,14 @@ impl Rule {
             .min_by_key(|&(peer, offset)| (peer.anchor.min_gap > 1, (2 * offset - 1).abs(), offset))?;
         let is_replayed =
             sequence.launches[origin..origin + best.length].iter().any(|launch| launch.replay.is_some());
+        let idle_ns = median(typical.iter().map(|start| sequence.idle_ns[start + first - origin]));
         let is_step = is_replayed || sequence.pauses(best) || sequence.has_layers(best);
         Some(Self {
             anchor: nearest.anchor.clone(),
             offset,
             length: best.length,
             last_name: sequence.launches[if first > origin { first } else { origin + best.length } - 1].name,
+            pause_ns: (idle_ns >= sequence.min_pause_ns).then(|| sequence.min_pause_ns.max(idle_ns / 10)),
             may_be_layers: !is_step,
         })
     }
