@@ -4,6 +4,7 @@ mod corpus;
 mod csv;
 mod csv_corpus;
 mod csv_variants;
+mod diff;
 mod irpf;
 mod json;
 mod loom;

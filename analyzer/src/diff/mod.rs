@@ -164,7 +164,11 @@ fn compare(sides: [&[Measured]; 2], options: &Options) -> Vec<Change> {
     changes.sort_by(|a, b| {
         let order = |change: &Change| (change.section, !change.is_news());
         let size = |change: &Change| (change.after.ns - change.before.ns).abs();
-        order(a).cmp(&order(b)).then(size(b).total_cmp(&size(a))).then_with(|| a.name.cmp(&b.name))
+        order(a)
+            .cmp(&order(b))
+            .then(size(b).total_cmp(&size(a)))
+            .then(b.share.total_cmp(&a.share))
+            .then_with(|| a.name.cmp(&b.name))
     });
     changes
 }

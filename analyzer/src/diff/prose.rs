@@ -150,9 +150,10 @@ impl Diff {
         if let Some(change) = self.suspects().find(|change| change.verdict == Verdict::Same) {
             doubts.push(format!("{}, past the limit but within noise: compare more runs", change.describe()));
         }
-        if self.changes.iter().any(Change::is_moved_by_stalls) {
+        if self.wholes().into_iter().any(Change::is_moved_by_stalls) {
             doubts.push(
-                "changes marked * leave out a few stalls; if those recur, several runs will show it".into(),
+                "a few stalls were set aside; if they come with the change, several runs a side will show it"
+                    .into(),
             );
         }
         doubts
@@ -182,7 +183,7 @@ impl Verdict {
         }
     }
 
-    fn for_people(self) -> &'static str {
+    pub(super) fn for_people(self) -> &'static str {
         match self {
             Self::Same => "within noise",
             Self::Unsure => "too rare to tell",

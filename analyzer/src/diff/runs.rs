@@ -5,7 +5,7 @@ use roctape_collector::format::tables::{Kernel, Outcome};
 
 use super::noise::Spent;
 use super::profile::{Profile, Scope};
-use super::{Options, Section};
+use super::{By, Options, Section};
 use crate::model::{Process, Result, Trace};
 use crate::reports::steps::{self, Series, Source, Step};
 use crate::units::count;
@@ -66,6 +66,8 @@ pub(super) fn measure(runs: &[&Run], options: &Options) -> Result<Footing> {
     for (run, all) in runs.iter().zip(&found).filter(|_| options.step.is_none()) {
         is_per_step = is_per_step && covers(&run.trace, options, all)?;
     }
+    // Kernels that repeat in a small part of each run need not be the same loop.
+    let shows_steps = has_steps && options.by.map_or(is_marked || is_per_step, |by| by == By::Step);
     // The same warm-up for all, so that the same steps are compared.
     let warm_up = found.iter().flatten().map(|series| series.warm_up().len()).max().unwrap_or(0);
     let mut measured = Vec::new();
@@ -73,7 +75,7 @@ pub(super) fn measure(runs: &[&Run], options: &Options) -> Result<Footing> {
         let scope = is_per_step.then(|| scope(&run.trace, all, warm_up));
         let mut profile = Profile::of(&run.trace, options, scope.as_ref(), all)?;
         let steps = || all.iter().flat_map(|series| steady(series, warm_up));
-        if has_steps && options.shows(Section::Step) {
+        if shows_steps {
             let position = profile.position(Section::Step, STEP_NAME);
             steps().for_each(|step| profile.entries[position].sample.add(step.duration_ns));
         }

@@ -18,6 +18,7 @@ const TABLES: [(&[Section], &str, usize); 4] = [
 ];
 /// Of one table that was asked for, in a pull request.
 const MARKDOWN_ROWS: usize = 25;
+const STALL_MARK: &str = "*";
 
 impl Diff {
     /// A limit applies to each table of kernels or ranges. CSV has no place for the warnings.
@@ -69,6 +70,7 @@ impl Diff {
             writeln!(out)?;
         }
         terminal::write_grids(&mut grids, screen, out)?;
+        footnote(&grids).map_or(Ok(()), |note| writeln!(out, "\n{note}"))?;
         Ok(terminal::write_warnings(&self.warnings_for_people(), screen, out)?)
     }
 
@@ -79,6 +81,7 @@ impl Diff {
             writeln!(out)?;
             markdown::write_grid(grid, out)?;
         }
+        footnote(grids).map_or(Ok(()), |note| writeln!(out, "\n{}", markdown::escape(&note)))?;
         Ok(markdown::write_warnings(&self.warnings_for_people(), out)?)
     }
 }
@@ -92,6 +95,14 @@ fn grids(tables: Vec<Report>) -> Result<Vec<Grid>> {
     }
     grids.retain(|grid| !grid.rows.is_empty());
     Ok(grids)
+}
+
+fn footnote(grids: &[Grid]) -> Option<String> {
+    let mut cells =
+        grids.iter().flat_map(|grid| grid.rows.iter().flat_map(|row| row.iter().zip(&grid.columns)));
+    let is_marked = |cell: &Value| cell.as_text().is_some_and(|text| text.starts_with(STALL_MARK));
+    (cells.any(|(cell, column)| column.key == "change" && is_marked(cell)))
+        .then(|| format!("{STALL_MARK} Without a few stalls."))
 }
 
 type Row = (Change, Basis);
@@ -115,8 +126,8 @@ fn fields(title: &'static str) -> Vec<Field<Row>> {
         hidden("change_percent", "Change", |(row, _)| row.percent.into()),
         hidden("noise_percent", "Noise", |(row, _)| row.noise_percent.into()),
         retold("change", "Change", |(row, _)| {
-            let mark = if row.is_moved_by_stalls() { "*" } else { "" };
-            row.percent.map(|percent| format!("{mark}{percent:+.1}%")).into()
+            let mark = if row.is_moved_by_stalls() { STALL_MARK } else { "" };
+            row.percent.map(|percent| format!("{mark}{percent:+.1}%").replace("-0.0%", "+0.0%")).into()
         }),
         retold("noise", "Noise", |(row, _)| {
             row.noise_percent
@@ -136,7 +147,7 @@ fn fields(title: &'static str) -> Vec<Field<Row>> {
         data("verdict", Unit::Text, |(row, _)| row.verdict.name().into()),
         data("fails", Unit::Count, |(row, _)| row.fails.into()),
         Field::new("outcome", "Verdict", Unit::Text, |(row, _): &Row| {
-            if row.fails { "slower, fails" } else { row.verdict.name() }.into()
+            if row.fails { "slower, fails" } else { row.verdict.for_people() }.into()
         })
         .shown(Shown::ToPeople),
     ]
