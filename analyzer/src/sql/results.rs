@@ -19,7 +19,7 @@ const FIRST_ROWS: usize = 1024;
 const LONG_TEXT_BYTES: usize = 32;
 
 pub(super) fn report<'s>(scope: &'s Scope, statement: &'s mut Statement) -> Result<Report<'s>> {
-    let names: Vec<String> = statement.column_names().into_iter().map(String::from).collect();
+    let names: Vec<String> = statement.column_names().map(String::from).collect();
     let is_address = |name| known(scope, &subject(name)).is_some_and(|column| column.kind == Kind::Address);
     let are_addresses: Vec<_> = names.iter().map(|name| is_address(name)).collect();
     let convert = move |row: &rusqlite::Row| -> rusqlite::Result<Row> {
