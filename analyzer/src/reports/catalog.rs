@@ -103,7 +103,10 @@ pub const KINDS: &[Kind] = &[
         by: &["rank", "collective"],
         ..Kind::new("ranks", "Imbalance between ranks, and who keeps the others waiting", super::ranks::ranks)
     },
-    // What if.
+    Kind {
+        takes_speedups: true,
+        ..Kind::new("whatif", "What the run would gain from faster kernels", super::whatif::whatif)
+    },
 
     // Findings.
     Kind::new("counters", "Hardware counters by kernel, from another profiler's files", |trace, asked| {

@@ -27,6 +27,7 @@ pub(crate) mod stats;
 pub mod steps;
 mod summary;
 pub(crate) mod tally;
+pub mod whatif;
 
 use roctape_collector::format::tables::Domain;
 
