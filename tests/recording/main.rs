@@ -32,3 +32,4 @@ mod rocpd_views;
 mod signatures;
 mod streams;
 mod verdict;
+mod whatif;

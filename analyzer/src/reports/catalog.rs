@@ -107,7 +107,6 @@ pub const KINDS: &[Kind] = &[
         takes_speedups: true,
         ..Kind::new("whatif", "What the run would gain from faster kernels", super::whatif::whatif)
     },
-
     // Findings.
     Kind::new("counters", "Hardware counters by kernel, from another profiler's files", |trace, asked| {
         counters(trace, asked.window)

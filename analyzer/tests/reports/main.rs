@@ -14,6 +14,8 @@ mod occupancy;
 mod presentation;
 mod properties;
 mod range_tree;
+mod ranks;
 mod steps;
 mod steps_found;
 mod verdict;
+mod whatif;

@@ -55,7 +55,10 @@ pub(super) enum Step {
     /// Whether the filters keep it. They choose what is sped up; all else still has to be replayed.
     Work(Work, Reverse<bool>),
     /// Of a call that may have waited.
-    Return { thread: Option<u64>, end_ns: i64 },
+    Return {
+        thread: Option<u64>,
+        end_ns: i64,
+    },
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -96,11 +99,18 @@ impl Call {
     }
 }
 
-pub(super) fn has_calls(process: &Process) -> bool {
+pub(super) fn time_ns(process: &Process, clock_ns: u64) -> i64 {
+    process.trace_ns(clock_ns).min(MAX_NS) as i64
+}
+
+fn has_calls(process: &Process) -> bool {
     process.row_count(tables::Call::TABLE) > 0 && process.why_untraced(Domain::Hip).is_none()
 }
 
-pub(super) fn steps<'t>(trace: &'t Trace, process: &'t Process) -> Result<impl Iterator<Item = Result<Step>>> {
+pub(super) fn steps<'t>(
+    trace: &'t Trace,
+    process: &'t Process,
+) -> Result<impl Iterator<Item = Result<Step>>> {
     let reader = Reader { process, has_calls: has_calls(process), lead_ns: longest_wait_ns(trace, process)? };
     let scan = |table: &'static Table, own: &[&str]| {
         let shared = ["start_ns", "duration_ns", "thread", "stream"];
@@ -155,7 +165,7 @@ struct Reader<'t> {
 
 impl Reader<'_> {
     fn time_ns(&self, clock_ns: u64) -> i64 {
-        self.process.trace_ns(clock_ns).min(MAX_NS) as i64
+        time_ns(self.process, clock_ns)
     }
 
     fn event(&self, time_ns: i64, call: Option<u64>, step: Step) -> Event {
@@ -169,7 +179,14 @@ impl Reader<'_> {
             let Some(usual) = known else { continue };
             let (start_ns, end_ns) = (self.time_ns(row.start_ns), self.time_ns(row.end_ns()));
             let tables::Call { thread, stream, event, .. } = row;
-            let call = Call { start_ns, end_ns: Reverse(end_ns), thread, action: action(usual, &row), stream, event };
+            let call = Call {
+                start_ns,
+                end_ns: Reverse(end_ns),
+                thread,
+                action: action(usual, &row),
+                stream,
+                event,
+            };
             events.push(self.event(start_ns, row.id, Step::Call(call)));
             if call.has_return() {
                 events.push(self.event(end_ns, row.id, Step::Return { thread, end_ns }));
@@ -181,7 +198,11 @@ impl Reader<'_> {
     fn usual_action(&self, operation: u64) -> Option<Action> {
         let known = self.process.operations.get(&operation)?;
         let creates_stream = known.name.as_deref().is_some_and(|name| name.contains("StreamCreate"));
-        let action = if creates_stream { Action::CreateStream { is_blocking: true } } else { Action::Kind(known.kind) };
+        let action = if creates_stream {
+            Action::CreateStream { is_blocking: true }
+        } else {
+            Action::Kind(known.kind)
+        };
         known.domain.is_none_or(|domain| domain == Domain::Hip).then_some(action)
     }
 
@@ -194,7 +215,17 @@ impl Reader<'_> {
         for copy in batch.rows::<Transfer>().filter(|copy| copy.kernel.is_none()) {
             let Transfer { start_ns, duration_ns, thread, call, launch_ns, stream, graph, .. } = copy;
             let device = self.process.copying_gpu(&copy).flatten();
-            let row = Kernel { start_ns, duration_ns, thread, call, launch_ns, stream, graph, device, ..Kernel::default() };
+            let row = Kernel {
+                start_ns,
+                duration_ns,
+                thread,
+                call,
+                launch_ns,
+                stream,
+                graph,
+                device,
+                ..Kernel::default()
+            };
             events.push(self.work(&row, None, false));
         }
     }
@@ -202,7 +233,8 @@ impl Reader<'_> {
     fn work(&self, row: &Kernel, symbol: Option<u64>, is_kept: bool) -> Event {
         let Kernel { thread, device, stream, queue, graph: is_in_graph, .. } = *row;
         // Without its call, a launch's time is no use: the waits that led to it are unknown.
-        let launch_ns = row.launch_ns.filter(|_| self.has_calls && row.call.is_some()).map(|at| self.time_ns(at));
+        let launch_ns =
+            row.launch_ns.filter(|_| self.has_calls && row.call.is_some()).map(|at| self.time_ns(at));
         let (start_ns, end_ns) = (self.time_ns(row.start_ns), self.time_ns(row.end_ns()));
         let work = Work { start_ns, end_ns, launch_ns, thread, device, stream, queue, is_in_graph, symbol };
         self.event(launch_ns.unwrap_or(start_ns), row.call, Step::Work(work, Reverse(is_kept)))
@@ -214,7 +246,9 @@ fn action(usual: Action, call: &tables::Call) -> Action {
     const NOT_READY: u64 = 600;
     const NON_BLOCKING: u64 = 1;
     match (usual, call.result) {
-        (Action::Kind(CallKind::Query), Some(result @ (0 | NOT_READY))) => Action::Poll { is_ready: result == 0 },
+        (Action::Kind(CallKind::Query), Some(result @ (0 | NOT_READY))) => {
+            Action::Poll { is_ready: result == 0 }
+        }
         (_, Some(1..)) => Action::Kind(CallKind::Other),
         (Action::Kind(CallKind::DeviceFree), _) if call.address == Some(0) => Action::Kind(CallKind::Other),
         (Action::CreateStream { .. }, _) => {

@@ -61,7 +61,11 @@ pub(super) struct Gpu {
 }
 
 /// Keeps a map to `limit` entries, first by forgetting those that are not live.
-pub(super) fn make_room<K: Eq + Hash, V>(map: &mut HashMap<K, V>, limit: usize, is_live: impl Fn(&V) -> bool) {
+pub(super) fn make_room<K: Eq + Hash, V>(
+    map: &mut HashMap<K, V>,
+    limit: usize,
+    is_live: impl Fn(&V) -> bool,
+) {
     if map.len() >= limit {
         map.retain(|_, value| is_live(value));
         if map.len() > limit / 2 {
@@ -87,7 +91,9 @@ impl Gpu {
 
     /// Forgets what cannot be waited for any more.
     pub fn advance(&mut self, now_ns: i64) {
-        while self.ends.len() > MAX_IN_FLIGHT || self.ends.keys().nth(1).is_some_and(|&(end_ns, _)| end_ns <= now_ns) {
+        while self.ends.len() > MAX_IN_FLIGHT
+            || self.ends.keys().nth(1).is_some_and(|&(end_ns, _)| end_ns <= now_ns)
+        {
             self.ends.pop_first();
         }
         make_room(&mut self.streams, MAX_STREAMS, |stream| stream.tail.recorded_ns > now_ns);
@@ -109,7 +115,7 @@ impl Gpu {
             ready.join_by(&stream.tail, work.start_ns + SKEW_NS);
         }
         self.is_incomplete |= stream.is_blocking.is_none();
-        self.join_implicit(&mut ready, key, work.start_ns);
+        self.join_implicit(&mut ready, key, work.device, work.start_ns);
         if let Some(tail) = work.queue.and_then(|queue| self.queues.get(&(work.device, queue))) {
             ready.join_by(tail, work.start_ns + if work.stream.is_none() { SKEW_NS } else { 0 });
         }
@@ -136,18 +142,19 @@ impl Gpu {
 
     fn stream(&mut self, key: StreamKey) -> &mut Stream {
         self.streams.entry(key).or_insert_with(|| {
-            let is_default = key.handle.is_some_and(|handle| handle == stream::NULL);
-            Stream { device: key.device, is_blocking: is_default.then_some(true), ..Stream::default() }
+            let is_null = key.handle == Some(stream::NULL);
+            Stream { device: key.device, is_blocking: is_null.then_some(true), ..Stream::default() }
         })
     }
 
     /// The null stream follows its device's blocking streams, and they follow it.
-    fn join_implicit(&self, moment: &mut Moment, key: StreamKey, limit_ns: i64) {
+    fn join_implicit(&self, moment: &mut Moment, key: StreamKey, device: Option<u64>, limit_ns: i64) {
+        let is_blocking = |stream: &&Stream| stream.is_blocking == Some(true);
         if key.handle == Some(stream::NULL) {
-            let peers = self.streams.values().filter(|peer| peer.device == key.device && peer.is_blocking == Some(true));
-            peers.for_each(|peer| moment.join_by(&peer.tail, limit_ns));
-        } else if let Some(own) = self.streams.get(&key).filter(|own| own.is_blocking == Some(true))
-            && let Some(null) = self.streams.get(&StreamKey::new(Some(stream::NULL), own.device))
+            let peers = self.streams.values().filter(|peer| peer.device.or(device) == device);
+            peers.filter(is_blocking).for_each(|peer| moment.join_by(&peer.tail, limit_ns));
+        } else if let Some(own) = self.streams.get(&key).filter(is_blocking)
+            && let Some(null) = self.streams.get(&StreamKey::new(Some(stream::NULL), own.device.or(device)))
         {
             moment.join_by(&null.tail, limit_ns);
         }
@@ -157,15 +164,20 @@ impl Gpu {
         self.stream(StreamKey::new(Some(handle), None)).is_blocking = Some(is_blocking);
     }
 
-    /// When a stream has done all that it has now, as far as that was by `limit_ns`. `None` for an unknown one.
+    /// `None` unless the trace has shown the stream's work or its creation.
+    fn known(&self, handle: Option<u64>, device: Option<u64>) -> Option<StreamKey> {
+        let key = StreamKey::new(Some(handle?), device);
+        (self.streams.contains_key(&key) || handle == Some(stream::NULL) && !self.is_incomplete)
+            .then_some(key)
+    }
+
+    /// When a stream has done all that it has now, as far as that was by `limit_ns`.
     pub fn drained(&self, handle: Option<u64>, device: Option<u64>, limit_ns: i64) -> Option<Moment> {
-        let (key, mut moment) = (StreamKey::new(Some(handle?), device), Moment::default());
-        if key.handle != Some(stream::NULL) {
-            moment.join_by(&self.streams.get(&key)?.tail, limit_ns);
-        } else if self.is_incomplete && !self.streams.contains_key(&key) {
-            return None;
+        let (key, mut moment) = (self.known(handle, device)?, Moment::default());
+        match key.handle {
+            Some(stream::NULL) => self.join_implicit(&mut moment, key, device, limit_ns),
+            _ => moment.join_by(&self.streams[&key].tail, limit_ns),
         }
-        self.join_implicit(&mut moment, key, limit_ns);
         Some(moment)
     }
 
@@ -176,14 +188,20 @@ impl Gpu {
         moment
     }
 
-    pub fn record(&mut self, event: u64, handle: Option<u64>, device: Option<u64>, mut moment: Moment) {
-        match self.drained(handle, device, i64::MAX) {
-            Some(tail) => {
-                moment.join(&tail);
-                self.events.insert(event, moment);
-            }
-            None => _ = self.events.remove(&event),
-        }
+    /// Enqueues a marker that cannot be passed before `moment`, and tells when it is passed.
+    fn mark(&mut self, handle: Option<u64>, device: Option<u64>, mut moment: Moment) -> Option<Moment> {
+        let key = self.known(handle, device)?;
+        self.join_implicit(&mut moment, key, device, i64::MAX);
+        let tail = &mut self.stream(key).tail;
+        tail.join(&moment);
+        Some(*tail)
+    }
+
+    pub fn record(&mut self, event: u64, handle: Option<u64>, device: Option<u64>, now: Moment) {
+        match self.mark(handle, device, now) {
+            Some(passed) => self.events.insert(event, passed),
+            None => self.events.remove(&event),
+        };
     }
 
     pub fn event(&self, event: Option<u64>) -> Option<Moment> {
@@ -191,10 +209,8 @@ impl Gpu {
     }
 
     pub fn wait_event(&mut self, handle: Option<u64>, device: Option<u64>, event: Option<u64>) {
-        match self.event(event).filter(|_| handle.is_some()) {
-            Some(moment) => self.stream(StreamKey::new(handle, device)).tail.join(&moment),
-            None => self.is_incomplete = true,
-        }
+        let passed = self.event(event).and_then(|event| self.mark(handle, device, event));
+        self.is_incomplete |= passed.is_none();
     }
 
     /// The end of the last work to finish after `after_ns` and by `by_ns`.

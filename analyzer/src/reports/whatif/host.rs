@@ -40,10 +40,12 @@ enum Wait {
     /// The trace does not say for what, beyond this.
     Unknown(Moment),
     /// It enqueues, and waits only if the work cannot be left to run behind it.
-    Enqueue { is_queue_deep: bool },
+    Enqueue {
+        is_queue_deep: bool,
+    },
 }
 
-pub(super) struct Replay {
+pub(super) struct Host {
     gpu: Gpu,
     threads: HashMap<Option<u64>, Thread>,
     /// When all waits of all threads were over.
@@ -57,7 +59,7 @@ pub(super) struct Replay {
     assumed: Assumed,
 }
 
-impl Replay {
+impl Host {
     pub fn new() -> Self {
         Self {
             gpu: Gpu::new(),
@@ -92,11 +94,15 @@ impl Replay {
         thread.last_ns = call.end_ns();
         let polling_since_ns = thread.polling_since_ns.take();
         match (call.action, call.stream, call.event) {
-            (Action::CreateStream { is_blocking }, Some(handle), _) => self.gpu.create_stream(handle, is_blocking),
+            (Action::CreateStream { is_blocking }, Some(handle), _) => {
+                self.gpu.create_stream(handle, is_blocking)
+            }
             (Action::Kind(CallKind::EventRecord), _, Some(event)) => {
                 self.gpu.record(event, call.stream, thread.device, thread.clock.then(call.start_ns));
             }
-            (Action::Kind(CallKind::StreamWait), ..) => self.gpu.wait_event(call.stream, thread.device, call.event),
+            (Action::Kind(CallKind::StreamWait), ..) => {
+                self.gpu.wait_event(call.stream, thread.device, call.event)
+            }
             (Action::Poll { is_ready: false }, ..) => {
                 thread.polling_since_ns = polling_since_ns.or(Some(call.start_ns));
             }
@@ -115,7 +121,8 @@ impl Replay {
     /// Ends a thread's open call, if it is over by now.
     pub fn returned(&mut self, thread: Option<u64>, now_ns: i64) {
         let Some(thread) = self.threads.get_mut(&thread) else { return };
-        let Some(OpenCall { call, since_ns, wait, launched }) = thread.open.take_if(|open| open.call.end_ns() <= now_ns)
+        let Some(OpenCall { call, since_ns, wait, launched }) =
+            thread.open.take_if(|open| open.call.end_ns() <= now_ns)
         else {
             return;
         };

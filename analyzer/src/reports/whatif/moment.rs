@@ -31,6 +31,18 @@ impl Moment {
         }
     }
 
+    /// How much sooner it comes in each scenario.
+    pub fn gains_ns(&self) -> [i64; SCENARIOS] {
+        self.replayed_ns.map(|time_ns| self.recorded_ns.saturating_sub(time_ns))
+    }
+
+    pub fn sooner_by(self, gains_ns: [i64; SCENARIOS]) -> Self {
+        Self {
+            replayed_ns: std::array::from_fn(|at| self.replayed_ns[at].saturating_sub(gains_ns[at])),
+            ..self
+        }
+    }
+
     pub fn no_later_than(&mut self, other: &Self) {
         for (own, other) in self.replayed_ns.iter_mut().zip(&other.replayed_ns) {
             *own = (*own).min(*other);

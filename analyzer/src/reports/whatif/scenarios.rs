@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use regex::Regex;
-use roctape_collector::format::tables::Kernel;
 use roctape_collector::format::Row;
+use roctape_collector::format::tables::Kernel;
 
 use super::moment::SCENARIOS;
 use crate::model::{Error, Result, Trace, Window};
@@ -93,10 +93,13 @@ pub(super) fn choose(trace: &Trace, window: Window, speedups: &[Speedup]) -> Res
     let matches_none = |speedup: &&Speedup| !by_name.keys().any(|name| speedup.pattern.is_match(name));
     if let Some(idle) = speedups.iter().find(matches_none) {
         let pattern = printable(idle.pattern.as_str());
-        return Err(Error::Unmet(format!("no kernel's name matches `{pattern}`: `roctape report kernels` lists them")));
+        return Err(Error::Unmet(format!(
+            "no kernel's name matches `{pattern}`: `roctape report kernels` lists them"
+        )));
     }
     let (all, each): (_, Vec<_>) = if speedups.is_empty() {
-        let mut top: Vec<_> = by_name.into_iter().map(|(name, stats)| (Reverse(stats.total_ns), name)).collect();
+        let mut top: Vec<_> =
+            by_name.into_iter().map(|(name, stats)| (Reverse(stats.total_ns), name)).collect();
         top.sort_unstable();
         top.truncate(SCENARIOS - 1);
         (Scenario::AllKernels, top.into_iter().map(|(_, name)| Scenario::Kernel(name)).collect())

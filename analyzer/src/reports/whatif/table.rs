@@ -42,8 +42,10 @@ fn fields() -> Vec<Field<Row>> {
     let new = Field::<Row>::new;
     vec![
         new("name", "Kernels", Unit::Name, |row| row.outcome.scenario.name().into()),
-        new("speed", "Speed", Unit::Id, |row| row.outcome.scenario.factor().map(|factor| format!("{factor}×")).into())
-            .shown(Shown::ToPeople),
+        new("speed", "Speed", Unit::Id, |row| {
+            row.outcome.scenario.factor().map(|factor| format!("{factor}×")).into()
+        })
+        .shown(Shown::ToPeople),
         Field::data("factor", Unit::Number, |row| row.outcome.scenario.factor().into()),
         Field::data("calls", Unit::Count, |row| row.outcome.calls.into()),
         new("kernel_ns", "Total", Unit::Duration, |row| row.outcome.kernel_ns.into()).shown(Shown::IfRoom),
@@ -83,11 +85,16 @@ fn assumptions(assumed: Assumed) -> Vec<String> {
         "whose stream or event is unknown waited for the work that ended last",
     );
     add(assumed.stalls, "slow call", "slow calls", "waited for room in a full queue");
-    add(assumed.thread_waits, "time", "times", "a silent thread was waiting for another that waited for the GPU");
+    add(
+        assumed.thread_waits,
+        "time",
+        "times",
+        "a silent thread was waiting for another that waited for the GPU",
+    );
     if assumed.processes > 1 {
         texts.push(format!(
-            "the {} do not wait for each other, so collectives last as long as they did, and the run ends with \
-             the last",
+            "each of the {} waits only for those that ended before it began. Collectives last as long as \
+             they did",
             counted(assumed.processes, "process", "processes")
         ));
     }
