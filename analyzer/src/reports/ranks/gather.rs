@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::collectives::Part;
 use super::{Collectives, Member, Rank, Ranks, Waits};
 use crate::model::{Batch, Process, Result, Sorter, Timed, Trace, Window};
+use crate::reports::gpu::slices::Union;
 
 const SORT_BUDGET_BYTES: usize = 32 << 20;
 
@@ -78,20 +79,6 @@ fn divide<'t>(trace: &Trace, users: &[&'t Process]) -> Result<(Member, Vec<Share
     Ok((member, groups.map(|group| Share { processes: group.to_vec(), device: None }).collect()))
 }
 
-/// The length of the union of intervals that come in order of their starts.
-#[derive(Default)]
-struct Union {
-    until_ns: u64,
-    total_ns: u64,
-}
-
-impl Union {
-    fn add(&mut self, interval: &std::ops::Range<u64>) {
-        self.total_ns += interval.end.saturating_sub(interval.start.max(self.until_ns));
-        self.until_ns = self.until_ns.max(interval.end);
-    }
-}
-
 impl Share<'_> {
     /// Adds the rank's communication kernels to `parts`. `None` if the filters leave it no kernel.
     fn read(
@@ -130,8 +117,9 @@ impl Share<'_> {
                 let span = span.get_or_insert(inside.clone());
                 span.end = span.end.max(inside.end);
                 if job != Job::Copy {
-                    either.add(&inside);
-                    if job == Job::Compute { &mut compute } else { &mut communication }.add(&inside);
+                    either.add(inside.start, inside.end);
+                    if job == Job::Compute { &mut compute } else { &mut communication }
+                        .add(inside.start, inside.end);
                 }
             }
         }
