@@ -1,0 +1,146 @@
+//! The time that each cause cost, by the call or kernel at which it did.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::model::Trace;
+
+/// What happens less often at one call or kernel is not the loop's doing.
+const MIN_REPEATS: u64 = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Cause {
+    BlockingCopy,
+    PageableCopy,
+    Sync,
+    Allocation,
+    SlowCall,
+    TinyKernel,
+    HostCode,
+    /// Idle time before work whose launch is not in the trace.
+    Unexplained,
+    SmallGrid,
+    Communication,
+    /// The whole time of such kernels: unlike the others, it is no estimate of a gain.
+    Scratch,
+}
+
+/// What the trace can be asked about at a charge's moment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Site {
+    Call(u64),
+    Kernel(u64),
+    Copy,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub count: u64,
+    pub lost_ns: u128,
+    /// How long the calls or kernels themselves took.
+    pub own_ns: u128,
+    pub bytes: u128,
+    /// The costliest of them, and when that began.
+    pub worst_ns: u64,
+    pub worst_at_ns: u64,
+    /// When the costliest one's loss began.
+    pub since_ns: u64,
+}
+
+impl Tally {
+    pub fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.lost_ns += other.lost_ns;
+        self.own_ns += other.own_ns;
+        self.bytes += other.bytes;
+        if other.worst_ns > self.worst_ns {
+            (self.worst_ns, self.worst_at_ns, self.since_ns) =
+                (other.worst_ns, other.worst_at_ns, other.since_ns);
+        }
+    }
+
+    pub fn mean_own_ns(&self) -> u128 {
+        self.own_ns / u128::from(self.count.max(1))
+    }
+
+    pub fn mean_lost_ns(&self) -> u128 {
+        self.lost_ns / u128::from(self.count.max(1))
+    }
+}
+
+/// How much a process counts for in the job's time.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Weight {
+    /// Its part of the time that all processes kept GPUs busy.
+    pub share: f64,
+    pub gpus: usize,
+}
+
+pub(super) struct Ledger {
+    pub tallies: hashbrown::HashMap<(Cause, usize, Site), Tally>,
+    /// By process.
+    pub weights: Vec<Weight>,
+    /// Whether set-up may be among the charges, so that the costliest at each site is left out.
+    pub may_hold_set_up: bool,
+}
+
+/// A cause's charges at the sites where it recurs.
+pub(super) struct Bill {
+    pub stake_ns: u64,
+    /// Of all processes, summed.
+    pub all: Tally,
+    /// The site that cost the most, by name, and the process in which it did.
+    pub top: Tally,
+    pub top_name: String,
+    pub top_site: Site,
+    pub top_process: usize,
+    pub top_percent: f64,
+}
+
+impl Ledger {
+    pub fn bill(&self, trace: &Trace, cause: Cause) -> Option<Bill> {
+        let recurs = |tally: &Tally| tally.count >= MIN_REPEATS;
+        let mut sites: Vec<_> = (self.tallies.iter())
+            .filter(|((own, ..), tally)| *own == cause && recurs(tally))
+            .map(|(&(_, process, site), &tally)| (process, site, tally))
+            .collect();
+        sites.sort_by_key(|(process, _, tally)| (Reverse(tally.lost_ns), *process, tally.worst_at_ns));
+        let mut all = Tally::default();
+        let mut by_name = BTreeMap::new();
+        for (process, site, mut tally) in sites {
+            if self.may_hold_set_up && cause != Cause::Scratch {
+                tally.lost_ns = without_outlier(&tally);
+            }
+            let Weight { share, gpus } = self.weights[process];
+            // A gap is one on all of a process's GPUs, but a kernel runs on one.
+            let is_kernel = matches!(cause, Cause::SmallGrid | Cause::Communication | Cause::Scratch);
+            let stake_ns = tally.lost_ns as f64 * share / if is_kernel { gpus.max(1) as f64 } else { 1.0 };
+            let owner = &trace.processes()[process];
+            let name = match site {
+                Site::Call(operation) => owner.operation_name(operation),
+                Site::Kernel(symbol) => owner.kernel_name(symbol),
+                Site::Copy => "a copy".into(),
+            };
+            by_name.entry(name).or_insert((0.0, process, site, tally)).0 += stake_ns;
+            all.add(tally);
+        }
+        let stake_ns: f64 = by_name.values().map(|named| named.0).sum();
+        let (name, (top_ns, top_process, top_site, top)) =
+            by_name.into_iter().rev().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
+        Some(Bill {
+            stake_ns: stake_ns.round() as u64,
+            all,
+            top,
+            top_name: name.into(),
+            top_site,
+            top_process,
+            top_percent: 100.0 * top_ns / stake_ns,
+        })
+    }
+}
+
+/// With the costliest counted as the mean of the others.
+fn without_outlier(tally: &Tally) -> u128 {
+    let others_ns = tally.lost_ns - u128::from(tally.worst_ns);
+    others_ns + others_ns / u128::from(tally.count - 1)
+}
