@@ -23,6 +23,11 @@ pub fn duration(ns: impl Into<u128>) -> String {
     scaled(ns.into() as f64, 1000.0, &["ns", "µs", "ms", "s"])
 }
 
+/// `1234.567ms`: a value for `--since` that is at most a microsecond before the moment.
+pub fn moment(ns: u64) -> String {
+    format!("{}.{:03}ms", ns / 1_000_000, ns / 1000 % 1000)
+}
+
 /// `512 B`, `4.00 MiB`.
 pub fn bytes(bytes: impl Into<u128>) -> String {
     scaled(bytes.into() as f64, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB", "PiB"])

@@ -69,7 +69,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let (trace, request) = (args.filters.apply(trace)?, Request { window, ..request });
     match (kind, name) {
         (Some(kind), _) => args.rows.print((kind.make)(&trace, &request)?),
-        (None, None) => args.rows.print_overview(Overview::new(&trace, window)?),
+        (None, None) => args.rows.print_overview(Overview::of(&trace, &request)?),
         (None, Some(_)) => args.rows.print_post_mortem(&trace),
     }?;
     Ok(ExitCode::SUCCESS)

@@ -30,6 +30,12 @@ fn char_width(c: char) -> usize {
     c.width().unwrap_or(0)
 }
 
+/// Prose as printable lines, broken at spaces where it can be.
+pub fn wrap(text: &str, columns: usize) -> Vec<String> {
+    let options = textwrap::Options::new(columns.max(20)).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(&printable(text), options).into_iter().map(String::from).collect()
+}
+
 /// The text, or as much of its beginning as fits and an ellipsis.
 pub fn clip(text: &str, columns: usize) -> Cow<'_, str> {
     if width(text) <= columns {

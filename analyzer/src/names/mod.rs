@@ -8,7 +8,7 @@ mod results;
 mod shorten;
 
 pub(crate) use fit::is_active;
-pub use fit::{clip, printable, width};
+pub use fit::{clip, printable, width, wrap};
 pub use outline::base_name;
 pub use results::{is_failure, result_name};
 pub use shorten::{shorten, shorten_all};

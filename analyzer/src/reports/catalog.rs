@@ -107,7 +107,11 @@ pub const KINDS: &[Kind] = &[
         takes_speedups: true,
         ..Kind::new("whatif", "What the run would gain from faster kernels", super::whatif::whatif)
     },
-    // Findings.
+
+    Kind {
+        takes_step: true,
+        ..Kind::new("findings", "Every problem found, with its evidence and the time at stake", super::findings::findings)
+    },
     Kind::new("counters", "Hardware counters by kernel, from another profiler's files", |trace, asked| {
         counters(trace, asked.window)
     }),

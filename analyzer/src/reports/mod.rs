@@ -10,6 +10,7 @@ mod catalog;
 mod compile;
 mod copies;
 mod counters;
+pub mod findings;
 mod gpu;
 mod idle;
 mod info;

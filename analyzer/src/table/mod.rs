@@ -107,6 +107,8 @@ pub struct Report<'t> {
     tree: Option<tree::Tree>,
     /// Whether people get a block of lines per row.
     pub(crate) as_cards: bool,
+    /// Whether the cards hold prose, whose lines are broken to fit.
+    pub(crate) wraps_cards: bool,
     /// The rows that a limit removed, where that is known without reading them.
     pub(crate) omitted: usize,
     /// What people read when there is no row.
@@ -153,6 +155,7 @@ impl<'t> Report<'t> {
             is_stream: false,
             tree: None,
             as_cards: false,
+            wraps_cards: false,
             omitted: 0,
             if_empty: "Nothing to show.".into(),
             notes: Vec::new(),

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Column, Grid, Report, Result, Screen, Shown, Unit};
-use crate::names::{printable, width};
+use crate::names::{printable, width, wrap};
 
 const GAP: &str = "  ";
 /// Optional columns go before a name is cut shorter than this.
@@ -16,7 +16,7 @@ pub(super) fn write(report: &mut Report, screen: Screen, out: &mut dyn Write) ->
     if page.rows.is_empty() && page.omitted == 0 {
         writeln!(out, "{}", report.if_empty)?;
     } else if report.as_cards {
-        write_cards(&page, screen, out)?;
+        write_cards(&page, report.wraps_cards, screen, out)?;
     } else if report.is_stream {
         // Columns fit the first page, and widen when a later one needs it.
         let mut layout = Layout::new(screen);
@@ -166,11 +166,13 @@ impl Layout {
 }
 
 /// A block per row: its first cell as a title, then a line for each other that is not blank.
-fn write_cards(grid: &Grid, screen: Screen, out: &mut dyn Write) -> io::Result<()> {
+fn write_cards(grid: &Grid, wraps: bool, screen: Screen, out: &mut dyn Write) -> io::Result<()> {
     let title_width = grid.columns.iter().map(|column| width(column.title)).max().unwrap_or(0);
     for (index, row) in grid.texts(screen.width).iter().enumerate() {
         writeln!(out, "{}{}", if index > 0 { "\n" } else { "" }, screen.bold(&row[0]))?;
         for (text, column) in row.iter().zip(&grid.columns).skip(1) {
+            let room = screen.width.saturating_sub(title_width + 2 * GAP.len());
+            let text = if wraps { &wrap(text, room).join("\n") } else { text };
             for (number, line) in text.lines().enumerate() {
                 let title = format!("{:title_width$}", if number == 0 { column.title } else { "" });
                 writeln!(out, "{GAP}{}{GAP}{line}", screen.faint(&title))?;
@@ -188,11 +190,15 @@ pub(crate) fn write_warnings(warnings: &[String], screen: Screen, out: &mut dyn 
     if !warnings.is_empty() {
         writeln!(out)?;
     }
-    let label = screen.paint("1;33", "warning:");
+    let label = screen.warning_label();
     warnings.iter().try_for_each(|warning| writeln!(out, "{label} {}", printable(warning)))
 }
 
 impl Screen {
+    pub(crate) fn warning_label(self) -> String {
+        self.paint("1;33", "warning:")
+    }
+
     pub(crate) fn bold(self, text: &str) -> String {
         self.paint("1", text)
     }

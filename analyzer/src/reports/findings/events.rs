@@ -10,7 +10,7 @@ use crate::model::{Batch, Gpus, Ordered, Process, Scan, Timed, Trace, Window};
 /// Any call that lasts this long holds up its thread, whatever it does.
 const SLOW_CALL_NS: u64 = 100_000;
 /// Less is a few spilled registers, or a small array.
-pub(super) const MIN_SCRATCH_BYTES: u64 = 32;
+const MIN_SCRATCH_BYTES: u64 = 32;
 /// No kernel gets much shorter than this by being spread wider.
 const SHORTEST_KERNEL_NS: u64 = 10_000;
 
@@ -57,8 +57,8 @@ pub(super) struct Work {
 pub(super) enum Job {
     Compute {
         /// The thousandths of its time that a grid as wide as the device would save.
-        narrow_permille: u16,
-        uses_scratch: bool,
+        narrow_permille: Option<u16>,
+        uses_scratch: Option<bool>,
     },
     Communication,
     /// A kernel of the runtime's own.
@@ -104,7 +104,7 @@ impl Event {
     }
 }
 
-pub(super) const SHAPE_COLUMNS: &[&str] =
+const SHAPE_COLUMNS: &[&str] =
     &["grid_x", "grid_y", "grid_z", "workgroup_x", "workgroup_y", "workgroup_z", "scratch_bytes"];
 
 pub(super) fn stream<'t>(trace: &'t Trace, gpus: &'t Gpus<'t>, window: Window) -> Ordered<'t, Event> {
@@ -171,8 +171,8 @@ fn kernel_events<'a>(trace: &'a Trace, gpus: &'a Gpus, batch: &'a Batch) -> impl
             (gpus.number(process, kernel.device) as u32, compute_units(process, &kernel), job)
         });
         let job = class.unwrap_or_else(|| Job::Compute {
-            narrow_permille: narrow_permille(&kernel, units).unwrap_or(0),
-            uses_scratch: kernel.scratch_bytes >= Some(MIN_SCRATCH_BYTES),
+            narrow_permille: narrow_permille(&kernel, units),
+            uses_scratch: kernel.scratch_bytes.map(|bytes| bytes >= MIN_SCRATCH_BYTES),
         });
         let launch_ns = kernel.launch_ns.map(|at| process.trace_ns(at));
         let work = Work { gpu, symbol: kernel.symbol, launch_ns, is_replayed: kernel.graph, job };
@@ -210,10 +210,13 @@ pub(super) fn workgroups(kernel: &Kernel) -> Option<u64> {
         .checked_mul(along(kernel.grid_z, kernel.workgroup_z))
 }
 
-/// A workgroup runs on one compute unit. `None` unless the grid leaves at least half of them empty.
+/// A workgroup runs on one compute unit. 0 unless the grid leaves at least half of them empty.
 fn narrow_permille(kernel: &Kernel, units: Option<u64>) -> Option<u16> {
-    let (duration_ns, units) = (Some(kernel.elapsed_ns()).filter(|&ns| ns > SHORTEST_KERNEL_NS)?, units?);
-    let workgroups = workgroups(kernel).filter(|count| (1..=units / 2).contains(count))?;
+    let (units, duration_ns) = (units?, kernel.elapsed_ns());
+    if duration_ns <= SHORTEST_KERNEL_NS {
+        return kernel.grid_x.map(|_| 0);
+    }
+    let workgroups = workgroups(kernel)?;
     let spread = (workgroups as f64 / units as f64).max(SHORTEST_KERNEL_NS as f64 / duration_ns as f64);
-    Some((1000.0 * (1.0 - spread)) as u16)
+    Some(if (1..=units / 2).contains(&workgroups) { (1000.0 * (1.0 - spread)) as u16 } else { 0 })
 }

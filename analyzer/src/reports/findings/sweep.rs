@@ -25,8 +25,16 @@ pub(super) struct Sweep {
     pub ledger: Ledger,
     /// The time in which the causes were looked for, as a mean of the processes like the stakes.
     pub examined_ns: u64,
-    pub has_launches: bool,
+    pub seen: Seen,
     pub has_unjudged_copies: bool,
+}
+
+/// What any kernel or copy had.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Seen {
+    pub launches: bool,
+    pub grids: bool,
+    pub scratch: bool,
 }
 
 /// A GPU, by the work that ends last.
@@ -53,7 +61,7 @@ struct Sweeper<'a> {
     lanes: Vec<Option<Lane>>,
     users: Vec<User>,
     tallies: Tallies,
-    has_launches: bool,
+    seen: Seen,
 }
 
 #[derive(Default)]
@@ -74,7 +82,7 @@ pub(super) fn sweep(trace: &Trace, scope: &Scope) -> Result<Sweep> {
     };
     let users = trace.processes().iter().map(user).collect();
     let mut sweeper =
-        Sweeper { scope, lanes: Vec::new(), users, tallies: Tallies::default(), has_launches: false };
+        Sweeper { scope, lanes: Vec::new(), users, tallies: Tallies::default(), seen: Seen::default() };
     let gpus = Gpus::new(trace);
     let mut previous = None;
     for event in events::stream(trace, &gpus, scope.window) {
@@ -99,7 +107,11 @@ impl Sweeper<'_> {
         if let Job::Copy(way) = work.job {
             self.users[process].host.see_copy(&event, way);
         }
-        self.has_launches |= work.launch_ns.is_some();
+        self.seen.launches |= work.launch_ns.is_some();
+        if let Job::Compute { narrow_permille, uses_scratch } = work.job {
+            self.seen.grids |= narrow_permille.is_some();
+            self.seen.scratch |= uses_scratch.is_some();
+        }
         self.lanes.resize(self.lanes.len().max(gpu + 1), None);
         let mut next = Lane { last: event, work, alone_ns: event.start_ns };
         if let Some(lane) = self.lanes[gpu] {
@@ -125,7 +137,7 @@ impl Sweeper<'_> {
         if !event.is_context && self.scope.holds(event.process as usize, &(event.start_ns..event.end_ns)) {
             user.busy_ns += u128::from(event.duration_ns());
             user.gpus.insert(work.gpu);
-            if let Job::Compute { uses_scratch: true, .. } = work.job {
+            if let Job::Compute { uses_scratch: Some(true), .. } = work.job {
                 self.tallies.charge_work(Cause::Scratch, event, work, event.duration_ns(), event.start_ns);
             }
         }
@@ -134,14 +146,14 @@ impl Sweeper<'_> {
     fn charge_alone(&mut self, lane: &Lane, until_ns: u64) {
         let Lane { last: event, work, alone_ns } = lane;
         let (alone, process) = (*alone_ns..until_ns.min(event.end_ns), event.process as usize);
-        let is_blameless = matches!(work.job, Job::Compute { narrow_permille: 0, .. } | Job::Copy(Way::Within));
+        let is_blameless = matches!(work.job, Job::Compute { narrow_permille: None | Some(0), .. } | Job::Copy(Way::Within));
         if is_blameless || alone.is_empty() || event.is_context || !self.scope.holds(process, &alone) {
             return;
         }
         let (alone_ns, user) = (alone.end - alone.start, &mut self.users[process]);
         match work.job {
             Job::Compute { narrow_permille, .. } => {
-                let lost_ns = (u128::from(alone_ns) * u128::from(narrow_permille) / 1000) as u64;
+                let lost_ns = (u128::from(alone_ns) * u128::from(narrow_permille.unwrap_or(0)) / 1000) as u64;
                 self.tallies.charge_work(Cause::SmallGrid, event, *work, lost_ns, event.start_ns);
             }
             Job::Communication => {
@@ -217,7 +229,7 @@ impl Sweeper<'_> {
         Sweep {
             examined_ns: examined.sum::<f64>().round() as u64,
             ledger: Ledger { tallies: self.tallies.0, weights, may_hold_set_up: !self.scope.has_steps },
-            has_launches: self.has_launches,
+            seen: self.seen,
             has_unjudged_copies: self.users.iter().any(|user| user.host.has_unjudged_copies),
         }
     }

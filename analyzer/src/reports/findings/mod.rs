@@ -1,0 +1,174 @@
+//! A trace's problems, each with its evidence, the time at stake and what to try.
+//!
+//! [`scope`] finds the loop, [`sweep`] charges its moments to causes, and each of the [`rules`]
+//! makes a finding of one cause. No moment is charged twice, so stakes can be compared and added.
+
+mod events;
+mod host;
+mod ledger;
+mod rules;
+mod scope;
+mod sweep;
+mod table;
+
+use std::cmp::Reverse;
+
+use roctape_collector::format::Row;
+use roctape_collector::format::tables::{Call, Kernel};
+
+pub(super) use table::{records, unchecked};
+pub use table::findings;
+
+use super::steps::Series;
+use super::{CALLS, KERNELS};
+use crate::model::{Result, Trace, Window};
+use crate::units::{counted, duration, moment};
+use rules::Case;
+use scope::Scope;
+use sweep::Sweep;
+
+/// A smaller part of the time is not worth a reader's attention.
+const MIN_PERCENT: f64 = 1.0;
+const MIN_STAKE_NS: u64 = 50_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Finding {
+    /// Stable, for programs.
+    pub id: &'static str,
+    pub title: &'static str,
+    /// What mending it wholly would save; `None` where a trace cannot tell.
+    pub stake_ns: Option<u64>,
+    /// The stake as a part of [`Findings::examined_ns`].
+    pub percent: Option<f64>,
+    /// The calls, kernels, gaps or steps behind it.
+    pub count: u64,
+    pub bytes: Option<u128>,
+    /// The full name of the call, kernel or rank that is most to blame.
+    pub subject: Option<String>,
+    /// The range path of the example.
+    pub range: Option<String>,
+    /// When the costliest example begins, in trace time.
+    pub example_ns: Option<u64>,
+    pub evidence: String,
+    pub advice: &'static str,
+}
+
+/// Checks that the trace lacks the data for.
+#[derive(Clone, Debug)]
+pub struct Unchecked {
+    pub ids: &'static [&'static str],
+    /// The checks in words.
+    pub what: &'static str,
+    pub why: &'static str,
+}
+
+#[derive(Clone, Debug)]
+pub struct Findings {
+    /// Failures first, then by stake.
+    pub all: Vec<Finding>,
+    pub unchecked: Vec<Unchecked>,
+    /// The length of the loop.
+    pub examined_ns: u64,
+    /// The loop's steps, if it has any.
+    pub steps: usize,
+}
+
+impl Findings {
+    /// `steps` are those that [`super::steps::find`] gives for the window.
+    pub fn of(trace: &Trace, window: Window, steps: &[Series]) -> Result<Self> {
+        let scope = Scope::new(trace, window, steps)?;
+        let sweep = sweep::sweep(trace, &scope)?;
+        let case = Case { trace, scope: &scope, sweep: &sweep, steps };
+        let mut all = Vec::new();
+        for rule in rules::ALL {
+            all.extend(rule(&case)?);
+        }
+        for finding in &mut all {
+            finding.percent = finding.stake_ns.map(|stake_ns| case.percent(stake_ns));
+        }
+        all.retain(|finding| finding.stake_ns.is_none_or(|stake_ns| case.matters(stake_ns)));
+        all.sort_by_key(|finding| (finding.id != rules::FAILED_CALL, Reverse(finding.stake_ns)));
+        Ok(Self {
+            all,
+            unchecked: lacks(trace, &sweep),
+            examined_ns: sweep.examined_ns,
+            steps: scope.parts.iter().map(|part| part.steady_steps).max().unwrap_or(0),
+        })
+    }
+
+    /// Where they were looked for; empty if no kernel ran.
+    pub fn extent(&self) -> String {
+        let length = duration(self.examined_ns);
+        match (self.examined_ns, self.steps) {
+            (0, _) => String::new(),
+            (_, 0) => format!(" in the {length} from the first kernel to the last"),
+            (_, steps) => format!(" in the {length} of {}", counted(steps as u64, "steady step", "steady steps")),
+        }
+    }
+
+    pub fn not_checked(&self) -> Option<String> {
+        let lacks: Vec<_> = self.unchecked.iter().map(|lack| format!("{} ({})", lack.what, lack.why)).collect();
+        (!lacks.is_empty()).then(|| format!("Not checked: {}.", lacks.join("; ")))
+    }
+
+    /// What people read when there is no finding.
+    pub fn all_clear(&self) -> String {
+        match self.examined_ns {
+            0 => "No findings: there are no timed kernels to judge.".into(),
+            _ => format!("Nothing stands out{}.", self.extent()),
+        }
+    }
+}
+
+impl Finding {
+    /// The evidence, and how to look at the example.
+    pub fn story(&self) -> String {
+        match self.example_ns {
+            Some(at_ns) => format!("{} Example: --since={}", self.evidence, moment(at_ns)),
+            None => self.evidence.clone(),
+        }
+    }
+}
+
+impl Case<'_> {
+    fn percent(&self, ns: u64) -> f64 {
+        100.0 * ns as f64 / self.sweep.examined_ns.max(1) as f64
+    }
+
+    fn matters(&self, stake_ns: u64) -> bool {
+        stake_ns >= MIN_STAKE_NS && self.percent(stake_ns) >= MIN_PERCENT
+    }
+}
+
+fn lacks(trace: &Trace, sweep: &Sweep) -> Vec<Unchecked> {
+    const HOST: &[&str] = &[
+        "blocking-copy",
+        "pageable-copy",
+        "needless-sync",
+        "allocation-in-loop",
+        "slow-call",
+        "tiny-kernels",
+        "host-bound",
+    ];
+    let lack = |is_lacking: bool, ids, what, why| is_lacking.then_some(Unchecked { ids, what, why });
+    if !KERNELS.is_traced(trace) {
+        let why = "kernels were not recorded";
+        return vec![Unchecked { ids: &rules::IDS[1..], what: "all but failed calls", why }];
+    }
+    let has_calls = CALLS.is_traced(trace) && trace.row_count(Call::TABLE) > 0;
+    let (has_kernels, has_links) = (trace.row_count(Kernel::TABLE) > 0, has_calls && sweep.seen.launches);
+    let has_results = trace.processes().iter().any(|process| !process.is_imported());
+    let host = "copies, waits, allocations and launches";
+    [
+        lack(!has_calls, HOST, host, "no HIP calls"),
+        lack(has_calls && has_kernels && !has_links, HOST, host, "no kernel is linked to its call"),
+        lack(trace.processes().iter().any(sweep::is_gappy), HOST, "idle time", "events were dropped"),
+        lack(has_links && sweep.has_unjudged_copies, &HOST[1..2], "pageable copies", "pinned memory unknown"),
+        lack(!has_calls || !has_results, &rules::IDS[..1], "failed calls", "no results of calls"),
+        lack(has_kernels && !sweep.seen.grids, &["small-grid"], "small grids", "no grid or device sizes"),
+        lack(has_kernels && !sweep.seen.scratch, &["scratch-use"], "scratch", "no scratch sizes"),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}

@@ -1,0 +1,108 @@
+//! Kernels that are too short, too late, too narrow, or that spill.
+
+use super::super::events::{compute_units, workgroups};
+use super::{Case, Cause, Evidence, Finding, Wording};
+use crate::model::Result;
+use crate::units::{bytes, count, counted, duration, percent};
+
+/// Fewer are not worth a graph.
+const MIN_TINY_KERNELS: u64 = 50;
+/// Of the loop, in kernels that use scratch.
+const MIN_SCRATCH_PERCENT: f64 = 5.0;
+
+pub(super) fn tiny_kernels(case: &Case) -> Result<Vec<Finding>> {
+    let wording = Wording {
+        id: "tiny-kernels",
+        title: "Tiny kernels finish faster than the host launches them",
+        advice: "Replay them as a HIP graph (torch.cuda.graph), or fuse them (torch.compile, foreach ops).",
+    };
+    let mut found = case.charged(Cause::TinyKernel, wording, |seen| {
+        let all = &seen.bill.all;
+        format!(
+            "After {} of {} the GPU waited {} on average for the next launch. {} follows {}.",
+            counted(all.count, "kernel", "kernels"),
+            duration(all.mean_own_ns()),
+            duration(all.mean_lost_ns()),
+            seen.portion(),
+            seen.place()
+        )
+    })?;
+    found.retain(|finding| finding.count >= MIN_TINY_KERNELS);
+    Ok(found)
+}
+
+pub(super) fn host_bound(case: &Case) -> Result<Vec<Finding>> {
+    let wording = Wording {
+        id: "host-bound",
+        title: "The GPU waits for the host's own code",
+        advice: "Prepare the next work while the GPU runs. `roctape report idle` names the ranges.",
+    };
+    case.charged(Cause::HostCode, wording, |seen| gaps(seen, "with nothing launched"))
+}
+
+pub(super) fn unexplained_gaps(case: &Case) -> Result<Vec<Finding>> {
+    let wording = Wording {
+        id: "idle-gpu",
+        title: "The GPU idles, and the trace does not say why",
+        advice: "Record HIP calls and copies too (`roctape record`), to see what the host does meanwhile.",
+    };
+    case.charged(Cause::Unexplained, wording, |seen| gaps(seen, "before work with no recorded launch"))
+}
+
+fn gaps(seen: &Evidence, which: &str) -> String {
+    let top = &seen.bill.top;
+    format!(
+        "{} {which}. {} is in {} of {} on average, before {}.",
+        counted(seen.bill.all.count, "gap", "gaps"),
+        seen.portion(),
+        count(top.count),
+        duration(top.mean_lost_ns()),
+        seen.place()
+    )
+}
+
+pub(super) fn small_grids(case: &Case) -> Result<Vec<Finding>> {
+    let wording = Wording {
+        id: "small-grid",
+        title: "Grids are too small for the GPU",
+        advice: "Batch more, split the work finer (smaller tiles, split-K), or overlap them on streams.",
+    };
+    case.charged(Cause::SmallGrid, wording, |seen| {
+        let (all, process) = (&seen.bill.all, &case.trace.processes()[seen.bill.top_process]);
+        let sizes = seen.kernel.and_then(|kernel| workgroups(&kernel).zip(compute_units(process, &kernel)));
+        let shape = sizes.map(|(groups, units)| {
+            format!(", with {} on {} CUs", counted(groups, "workgroup", "workgroups"), count(units))
+        });
+        format!(
+            "{} of {} ran alone on at most half of the GPU. {} is {}{}.",
+            counted(all.count, "kernel", "kernels"),
+            duration(all.mean_own_ns()),
+            seen.portion(),
+            seen.place(),
+            shape.unwrap_or_default()
+        )
+    })
+}
+
+/// How much of a kernel's time its scratch costs is not in a trace, so this has no stake.
+pub(super) fn scratch(case: &Case) -> Result<Vec<Finding>> {
+    let wording = Wording {
+        id: "scratch-use",
+        title: "Kernels keep data in scratch memory",
+        advice: "Look for spilled registers and local arrays: -Rpass-analysis=kernel-resource-usage.",
+    };
+    let mut found = case.charged(Cause::Scratch, wording, |seen| {
+        let size = seen.kernel.and_then(|kernel| kernel.scratch_bytes);
+        format!(
+            "{} with scratch ran for {} ({}). {} is {}{}.",
+            counted(seen.bill.all.count, "kernel", "kernels"),
+            duration(seen.bill.stake_ns),
+            percent(case.percent(seen.bill.stake_ns)),
+            seen.portion(),
+            seen.place(),
+            size.map(|size| format!(", with {} per work-item", bytes(size))).unwrap_or_default()
+        )
+    })?;
+    found.retain_mut(|finding| finding.stake_ns.take().is_some_and(|ns| case.percent(ns) >= MIN_SCRATCH_PERCENT));
+    Ok(found)
+}

@@ -1,0 +1,131 @@
+//! The stretches of each process that count as its loop: not set-up, warm-up or a pause.
+
+use std::ops::Range;
+
+use roctape_collector::format::tables::Pause;
+use roctape_collector::format::{Row, Span};
+
+use super::sweep::overlap_ns;
+use crate::model::{Process, Result, Trace, Window};
+use crate::reports::steps::{Pace, Series, Source, Step};
+
+/// Fewer steady steps say nothing of what is typical.
+const MIN_STEPS: usize = 3;
+
+pub(super) struct Scope {
+    pub window: Window,
+    /// Whether steps tell the loop from what comes before it.
+    pub has_steps: bool,
+    /// By process.
+    pub parts: Vec<Part>,
+}
+
+pub(super) struct Part {
+    pub whole: Range<u64>,
+    /// Both in order and disjoint.
+    pauses: Vec<Range<u64>>,
+    /// The pauses and the stalled steps.
+    holes: Vec<Range<u64>>,
+    pub steady_steps: usize,
+    pub median_ns: u64,
+    pub stalled: Vec<Stalled>,
+}
+
+/// A slow step that did not simply have more to compute. It is judged as a whole, by one rule.
+pub(super) struct Stalled {
+    pub during: Range<u64>,
+    /// Beyond the median step and beyond its own extra kernel time.
+    pub lost_ns: u64,
+}
+
+impl Scope {
+    pub fn new(trace: &Trace, window: Window, steps: &[Series]) -> Result<Self> {
+        let mut parts = Vec::new();
+        for process in trace.processes() {
+            let series = steps.iter().find(|series| series.process == process.index && is_loop(series));
+            parts.push(Part::new(window, series, pauses(trace, process)?));
+        }
+        Ok(Self { window, has_steps: steps.iter().any(is_loop), parts })
+    }
+
+    /// Whether all of an interval lies in the loop, and none of it in a stalled step.
+    #[inline]
+    pub fn holds(&self, process: usize, interval: &Range<u64>) -> bool {
+        let Part { whole, holes, .. } = &self.parts[process];
+        let next_hole = holes.get(holes.partition_point(|hole| hole.end <= interval.start));
+        whole.start <= interval.start
+            && interval.end <= whole.end
+            && next_hole.is_none_or(|hole| interval.end <= hole.start)
+    }
+
+    /// How much of an interval lies in the loop.
+    pub fn length_ns(&self, process: usize, interval: &Range<u64>) -> u64 {
+        let Part { whole, pauses, .. } = &self.parts[process];
+        let inside = interval.start.max(whole.start)..interval.end.min(whole.end);
+        overlap_ns(interval, whole) - pauses.iter().map(|pause| overlap_ns(pause, &inside)).sum::<u64>()
+    }
+
+    /// Up to when the trace has all of a process's calls.
+    pub fn sees_all_until_ns(&self, process: &Process) -> u64 {
+        match process.is_imported() || process.dropped() > 0 || process.damaged_segments() > 0 {
+            true => 0,
+            false => self.parts[process.index].pauses.first().map_or(u64::MAX, |pause| pause.start),
+        }
+    }
+}
+
+impl Part {
+    fn new(window: Window, series: Option<&Series>, pauses: Vec<Range<u64>>) -> Self {
+        let steady = series.map_or(&[][..], Series::steady);
+        let whole = match series.map(|series| (series.steady_window(), series.is_truncated)) {
+            Some((steady, false)) => window.clip(steady.since_ns, steady.until_ns),
+            Some((steady, true)) => window.clip(steady.since_ns, u64::MAX),
+            None => window.clip(0, u64::MAX),
+        };
+        let median_ns = Pace::of(steady).map_or(0, |pace| pace.median_ns());
+        let stalled = stalled(steady, median_ns, &whole);
+        let holes = joined(pauses.iter().chain(stalled.iter().map(|step| &step.during)).cloned().collect());
+        Self { whole, pauses, holes, steady_steps: steady.len(), median_ns, stalled }
+    }
+}
+
+fn is_loop(series: &Series) -> bool {
+    series.steady().len() >= MIN_STEPS && !matches!(series.source, Source::Kernels { may_be_layers: true, .. })
+}
+
+fn stalled(steady: &[Step], median_ns: u64, whole: &Range<u64>) -> Vec<Stalled> {
+    let mut kernel_times: Vec<_> = steady.iter().map(|step| step.kernel_ns).collect();
+    kernel_times.sort_unstable();
+    let judge = |step: &Step| {
+        let extra_ns = step.duration_ns.saturating_sub(median_ns);
+        let lost_ns = extra_ns.saturating_sub(step.kernel_ns.saturating_sub(kernel_times[steady.len() / 2]));
+        (lost_ns > extra_ns / 2).then(|| Stalled { during: step.start_ns..step.end_ns(), lost_ns })
+    };
+    steady.iter().filter(|step| step.is_slow && step.end_ns() <= whole.end).filter_map(judge).collect()
+}
+
+/// One thread's pause counts as its process's. One that is still open has no end.
+fn pauses(trace: &Trace, process: &Process) -> Result<Vec<Range<u64>>> {
+    let scan = trace.scan(Pause::TABLE).columns(&["start_ns", "duration_ns"]).of_process(process).unfiltered();
+    let mut pauses = Vec::new();
+    scan.for_each(|batch| {
+        let during = |pause: Pause| process.trace_ns(pause.start_ns)..process.trace_ns(pause.end_ns());
+        pauses.extend(batch.rows().map(during));
+    })?;
+    scan.unfinished().for_each(|batch| {
+        pauses.extend(batch.rows().map(|pause: Pause| process.trace_ns(pause.start_ns)..u64::MAX));
+    })?;
+    Ok(joined(pauses))
+}
+
+fn joined(mut intervals: Vec<Range<u64>>) -> Vec<Range<u64>> {
+    intervals.sort_by_key(|interval| interval.start);
+    intervals.dedup_by(|later, earlier| {
+        let joins = later.start <= earlier.end;
+        if joins {
+            earlier.end = earlier.end.max(later.end);
+        }
+        joins
+    });
+    intervals
+}

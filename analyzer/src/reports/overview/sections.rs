@@ -1,0 +1,104 @@
+//! The sections that only the overview has: each GPU's time in brief, and the steps.
+
+use super::Section;
+use crate::model::{Result, Trace, Window};
+use crate::reports::steps::{Pace, Series, Source};
+use crate::reports::{COPIES, GpuTime, KERNELS};
+use crate::table::{Field, Report, Shown, Unit, Value};
+use crate::units::{count, counted, duration};
+
+struct Usage {
+    time: GpuTime,
+    has_kernels: bool,
+    has_copies: bool,
+}
+
+impl Usage {
+    fn of_kernels(&self, ns: u64) -> Value {
+        (ns > 0 || self.has_kernels).then_some(ns).into()
+    }
+}
+
+/// The parts that people see add up to the span.
+pub(super) fn gpu_time(trace: &Trace, window: Window) -> Result<Section<'_>> {
+    let mut times = GpuTime::all(trace, window)?;
+    times.retain(|time| time.span_ns > 0);
+    let time = |key, title, value| Field::<Usage>::new(key, title, Unit::Duration, value);
+    let fields = vec![
+        Field::new("name", "GPU", Unit::Name, |row: &Usage| row.time.name.as_str().into()),
+        time("compute_ns", "Compute", |row| row.of_kernels(row.time.compute_ns)),
+        time("exposed_communication_ns", "Comm.", |row| row.of_kernels(row.time.exposed_communication_ns)),
+        time("exposed_copy_ns", "Copy", |row| {
+            (row.time.copy_ns > 0 || row.has_copies).then_some(row.time.exposed_copy_ns).into()
+        }),
+        time("idle_ns", "Idle", |row| row.time.idle_ns.into()),
+        time("ends", "Start, end", |row| (row.time.startup_ns + row.time.wind_down_ns).into())
+            .shown(Shown::ToPeople),
+        Field::data("startup_ns", Unit::Duration, |row| row.time.startup_ns.into()),
+        Field::data("wind_down_ns", Unit::Duration, |row| row.time.wind_down_ns.into()),
+        time("paused_ns", "Paused", |row| row.time.paused_ns.into()),
+        time("filtered_ns", "Filtered", |row| row.time.filtered_ns.into()),
+        Field::new("percent", "Busy", Unit::Percent, |row| {
+            (100.0 * row.time.busy_ns() as f64 / row.time.span_ns as f64).into()
+        }),
+    ];
+    let if_any = |key, part: fn(&GpuTime) -> u64| times.iter().any(|time| part(time) > 0).then_some(key);
+    let shown = [
+        Some("name"),
+        Some("compute_ns"),
+        if_any("exposed_communication_ns", |time| time.communication_ns),
+        Some("exposed_copy_ns"),
+        Some("idle_ns"),
+        if_any("ends", |time| time.startup_ns + time.wind_down_ns),
+        if_any("paused_ns", |time| time.paused_ns),
+        if_any("filtered_ns", |time| time.filtered_ns),
+        Some("percent"),
+    ];
+    let (has_kernels, has_copies) = (KERNELS.is_traced(trace), COPIES.is_traced(trace));
+    let rows = times.into_iter().map(|time| Usage { time, has_kernels, has_copies }).collect();
+    let shown = shown.into_iter().flatten().collect();
+    Ok(Section { key: "gpu_time", report: Report::new(trace, fields, rows), top: 8, shown })
+}
+
+/// A row for each process that has steps.
+pub(super) fn steps<'t>(trace: &'t Trace, all: &[Series]) -> Report<'t> {
+    struct Row {
+        name: String,
+        pace: Pace,
+        /// Steady, warm-up and slow steps.
+        counts: [usize; 3],
+    }
+    let fields: Vec<Field<Row>> = vec![
+        Field::data("name", Unit::Name, |row| row.name.as_str().into()),
+        Field::data("steady_steps", Unit::Count, |row| (row.counts[0] as u64).into()),
+        Field::data("warm_up_steps", Unit::Count, |row| (row.counts[1] as u64).into()),
+        Field::data("slow_steps", Unit::Count, |row| (row.counts[2] as u64).into()),
+        Field::data("median_ns", Unit::Duration, |row| row.pace.median_ns().into()),
+        Field::data("min_ns", Unit::Duration, |row| row.pace.percentile_ns(0).into()),
+        Field::data("max_ns", Unit::Duration, |row| row.pace.percentile_ns(100).into()),
+    ];
+    let row = |series: &Series| {
+        let (steady, name) = (series.steady(), trace.processes()[series.process].title());
+        let slow = steady.iter().filter(|step| step.is_slow).count();
+        Some(Row { name, pace: Pace::of(steady)?, counts: [steady.len(), series.warm_up().len(), slow] })
+    };
+    Report::new(trace, fields, all.iter().filter_map(row).collect())
+}
+
+/// Of the process that has the most. `None` if they may be the layers of a single step.
+pub(super) fn steps_in_words(all: &[Series]) -> Option<String> {
+    let series = all.iter().rev().max_by_key(|series| series.steps.len())?;
+    let source = match &series.source {
+        Source::Kernels { may_be_layers: true, .. } => return None,
+        Source::Kernels { length, .. } => format!("repeats of {}", counted(*length as u64, "kernel", "kernels")),
+        Source::Range(name) => format!("range \"{}\"", crate::names::shorten(name, 24)),
+    };
+    let (steady, pace) = (series.steady().len(), Pace::of(series.steady())?);
+    let [median, least, most] = [50, 0, 100].map(|percent| duration(pace.percentile_ns(percent)));
+    let spread = if steady > 1 { format!(" (median; {least} to {most})") } else { String::new() };
+    let warm_up = match series.warm_up().len() {
+        0 => String::new(),
+        steps => format!(", after {} of warm-up", count(steps as u64)),
+    };
+    Some(format!("Steps: {} of {median}{spread}{warm_up}, by {source}", count(steady as u64)))
+}
