@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { STEPS = 16, COPY_BYTES = 16 << 20, TINY_KERNELS = 100 };
+enum { STEPS = 24, COPY_BYTES = 16 << 20, TINY_KERNELS = 100 };
 
 #ifdef __HIP__
 

@@ -5,6 +5,7 @@ mod classes;
 mod damage;
 mod diff;
 mod diff_jitter;
+mod findings;
 mod fixture;
 mod gpu;
 mod kernels;
