@@ -37,7 +37,8 @@ fn findings(rig: &Rig, arguments: &[&str]) -> Rows {
 /// The finding of the faulty program, which its twin must not have.
 fn planted(rig: &Rig, id: &str) -> Value {
     let (faulty, mended) = (findings(rig, &[id]), findings(rig, &[id, "mended"]));
-    let structural = |rows: &Rows| rows.filter(|row| row["id"] != id && STRUCTURAL.iter().any(|id| row["id"] == *id));
+    let structural =
+        |rows: &Rows| rows.filter(|row| row["id"] != id && STRUCTURAL.iter().any(|id| row["id"] == *id));
     for wrong in [mended.with("id", id), structural(&mended), structural(&faulty)] {
         assert_eq!(wrong.lines("id evidence"), [""; 0]);
     }
@@ -84,7 +85,10 @@ fn scratch_use(rig: &Rig) {
 fn small_grids(rig: &Rig) {
     // Only an emulated device is sure to have 104 compute units, and to take long over this grid.
     if rig.is_emulated() {
-        crate::rig::assert_contains(planted(rig, "small-grid")["evidence"].as_str().unwrap(), "40 workgroups on 104 CUs");
+        crate::rig::assert_contains(
+            planted(rig, "small-grid")["evidence"].as_str().unwrap(),
+            "40 workgroups on 104 CUs",
+        );
     }
 }
 

@@ -11,7 +11,7 @@ use super::gpu::rows;
 use super::gpu::slices::{self, BUDGET_BYTES, MAX_SLICES, Union};
 use super::{COPIES, KERNELS};
 use crate::model::{Gpus, Process, Result, Timed, Trace, Window};
-use crate::table::{Field, Report, Unit};
+use crate::table::{Column, Field, Report, Unit};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Interval {
@@ -100,7 +100,16 @@ pub fn busy(trace: &Trace, window: Window) -> Result<Report<'_>> {
         busy_ns,
         span_ns: span.end - span.start,
     };
-    let fields: Vec<Field<Usage>> = vec![
+    let rows = gpus.in_order().into_iter().map(|gpu| usage((gpu, sums[gpu]))).collect();
+    Ok(KERNELS.explain(Report::new(trace, fields(), rows), trace, window))
+}
+
+pub(super) fn columns(trace: &Trace) -> Vec<Column> {
+    Report::new(trace, fields(), Vec::new()).columns().to_vec()
+}
+
+fn fields() -> Vec<Field<Usage>> {
+    vec![
         Field::new("name", "GPU", Unit::Name, |row| row.name.as_str().into()),
         Field::new("kernel_ns", "Kernels", Unit::Duration, |row| row.kernel_ns.into()),
         Field::new("copy_ns", "DMA", Unit::Duration, |row| row.copy_ns.into()),
@@ -108,7 +117,5 @@ pub fn busy(trace: &Trace, window: Window) -> Result<Report<'_>> {
         Field::new("percent", "Of span", Unit::Percent, |row| {
             (100.0 * row.busy_ns as f64 / row.span_ns as f64).into()
         }),
-    ];
-    let rows = gpus.in_order().into_iter().map(|gpu| usage((gpu, sums[gpu]))).collect();
-    Ok(KERNELS.explain(Report::new(trace, fields, rows), trace, window))
+    ]
 }

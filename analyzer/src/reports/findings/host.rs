@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
-use super::events::{Event, HostCall, Way};
+use super::events::{Event, HostCall, Job, Way, Work};
 use super::ledger::Cause;
 use crate::classify::CallKind;
 
@@ -25,8 +25,14 @@ pub(super) struct Stall {
 }
 
 impl Stall {
-    pub fn is_copy(&self) -> bool {
+    fn is_copy(&self) -> bool {
         matches!(self.call.kind, CallKind::BlockingCopy | CallKind::AsyncCopy)
+    }
+
+    /// Whether it is a copy call, and the work is that copy.
+    pub fn launched(&self, work: &Work) -> bool {
+        let is_inside = work.launch_ns.is_some_and(|at_ns| self.during.contains(&at_ns));
+        is_inside && self.is_copy() && matches!(work.job, Job::Copy(_) | Job::Internal)
     }
 
     fn judge_copy(&mut self) {

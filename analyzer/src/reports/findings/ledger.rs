@@ -16,6 +16,8 @@ pub(super) enum Cause {
     Allocation,
     SlowCall,
     TinyKernel,
+    /// A short gap after a tiny kernel, while the next was launched already.
+    Dispatch,
     HostCode,
     /// Idle time before work whose launch is not in the trace.
     Unexplained,
@@ -23,6 +25,13 @@ pub(super) enum Cause {
     Communication,
     /// The whole time of such kernels: unlike the others, it is no estimate of a gain.
     Scratch,
+}
+
+impl Cause {
+    /// Whether it is time in kernels, and not time that the GPU waited.
+    fn is_of_kernels(self) -> bool {
+        matches!(self, Self::SmallGrid | Self::Communication | Self::Scratch)
+    }
 }
 
 /// What the trace can be asked about at a charge's moment.
@@ -98,6 +107,13 @@ pub(super) struct Bill {
 }
 
 impl Ledger {
+    /// The length and start of the longest wait that is left out as set-up.
+    pub fn longest_set_up(&self) -> Option<(u64, u64)> {
+        let waits =
+            self.tallies.iter().filter(|((cause, ..), _)| self.may_hold_set_up && !cause.is_of_kernels());
+        waits.map(|(_, tally)| (tally.worst_ns, tally.since_ns)).max()
+    }
+
     pub fn bill(&self, trace: &Trace, cause: Cause) -> Option<Bill> {
         let recurs = |tally: &Tally| tally.count >= MIN_REPEATS;
         let mut sites: Vec<_> = (self.tallies.iter())
@@ -113,8 +129,8 @@ impl Ledger {
             }
             let Weight { share, gpus } = self.weights[process];
             // A gap is one on all of a process's GPUs, but a kernel runs on one.
-            let is_kernel = matches!(cause, Cause::SmallGrid | Cause::Communication | Cause::Scratch);
-            let stake_ns = tally.lost_ns as f64 * share / if is_kernel { gpus.max(1) as f64 } else { 1.0 };
+            let spread = if cause.is_of_kernels() { gpus.max(1) } else { 1 };
+            let stake_ns = tally.lost_ns as f64 * share / spread as f64;
             let owner = &trace.processes()[process];
             let name = match site {
                 Site::Call(operation) => owner.operation_name(operation),

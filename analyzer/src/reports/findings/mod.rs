@@ -10,14 +10,15 @@ mod rules;
 mod scope;
 mod sweep;
 mod table;
+mod tallies;
 
 use std::cmp::Reverse;
 
 use roctape_collector::format::Row;
 use roctape_collector::format::tables::{Call, Kernel};
 
-pub(super) use table::{records, unchecked};
 pub use table::findings;
+pub(super) use table::{records, unchecked};
 
 use super::steps::Series;
 use super::{CALLS, KERNELS};
@@ -30,6 +31,8 @@ use sweep::Sweep;
 /// A smaller part of the time is not worth a reader's attention.
 const MIN_PERCENT: f64 = 1.0;
 const MIN_STAKE_NS: u64 = 50_000;
+/// A single wait this long needs a word, or it seems overlooked.
+const MIN_SET_UP_PERCENT: f64 = 10.0;
 
 #[derive(Clone, Debug, Default)]
 pub struct Finding {
@@ -71,6 +74,8 @@ pub struct Findings {
     pub examined_ns: u64,
     /// The loop's steps, if it has any.
     pub steps: usize,
+    /// Without steps: the length and start of a long wait that did not recur.
+    pub set_up: Option<(u64, u64)>,
 }
 
 impl Findings {
@@ -88,9 +93,15 @@ impl Findings {
         }
         all.retain(|finding| finding.stake_ns.is_none_or(|stake_ns| case.matters(stake_ns)));
         all.sort_by_key(|finding| (finding.id != rules::FAILED_CALL, Reverse(finding.stake_ns)));
+        let mut unchecked = lacks(trace, &sweep);
+        let members: usize = sweep.ledger.weights.iter().map(|weight| weight.gpus).sum();
+        if members == 1 && all.iter().any(|finding| finding.id == "exposed-communication") {
+            unchecked.push(Unchecked { ids: &["straggler"], what: "stragglers", why: "only one rank" });
+        }
         Ok(Self {
             all,
-            unchecked: lacks(trace, &sweep),
+            unchecked,
+            set_up: sweep.ledger.longest_set_up().filter(|&(ns, _)| case.percent(ns) >= MIN_SET_UP_PERCENT),
             examined_ns: sweep.examined_ns,
             steps: scope.parts.iter().map(|part| part.steady_steps).max().unwrap_or(0),
         })
@@ -102,13 +113,20 @@ impl Findings {
         match (self.examined_ns, self.steps) {
             (0, _) => String::new(),
             (_, 0) => format!(" in the {length} from the first kernel to the last"),
-            (_, steps) => format!(" in the {length} of {}", counted(steps as u64, "steady step", "steady steps")),
+            (_, steps) => {
+                format!(" in the {length} of {}", counted(steps as u64, "steady step", "steady steps"))
+            }
         }
     }
 
-    pub fn not_checked(&self) -> Option<String> {
-        let lacks: Vec<_> = self.unchecked.iter().map(|lack| format!("{} ({})", lack.what, lack.why)).collect();
-        (!lacks.is_empty()).then(|| format!("Not checked: {}.", lacks.join("; ")))
+    /// What was left out, and what could not be checked.
+    pub fn caveats(&self) -> impl Iterator<Item = String> + use<> {
+        let set_up = self.set_up.map(|(length_ns, at_ns)| {
+            format!("One wait of {} is taken for set-up: --since={}", duration(length_ns), moment(at_ns))
+        });
+        let lacks: Vec<_> =
+            self.unchecked.iter().map(|lack| format!("{} ({})", lack.what, lack.why)).collect();
+        set_up.into_iter().chain((!lacks.is_empty()).then(|| format!("Not checked: {}.", lacks.join("; "))))
     }
 
     /// What people read when there is no finding.
@@ -158,15 +176,15 @@ fn lacks(trace: &Trace, sweep: &Sweep) -> Vec<Unchecked> {
     let has_calls = CALLS.is_traced(trace) && trace.row_count(Call::TABLE) > 0;
     let (has_kernels, has_links) = (trace.row_count(Kernel::TABLE) > 0, has_calls && sweep.seen.launches);
     let has_results = trace.processes().iter().any(|process| !process.is_imported());
-    let host = "copies, waits, allocations and launches";
+    let host = "the host's part";
     [
         lack(!has_calls, HOST, host, "no HIP calls"),
-        lack(has_calls && has_kernels && !has_links, HOST, host, "no kernel is linked to its call"),
+        lack(has_calls && has_kernels && !has_links, HOST, host, "no launch times"),
         lack(trace.processes().iter().any(sweep::is_gappy), HOST, "idle time", "events were dropped"),
-        lack(has_links && sweep.has_unjudged_copies, &HOST[1..2], "pageable copies", "pinned memory unknown"),
-        lack(!has_calls || !has_results, &rules::IDS[..1], "failed calls", "no results of calls"),
-        lack(has_kernels && !sweep.seen.grids, &["small-grid"], "small grids", "no grid or device sizes"),
-        lack(has_kernels && !sweep.seen.scratch, &["scratch-use"], "scratch", "no scratch sizes"),
+        lack(has_links && sweep.has_unjudged_copies, &HOST[1..2], "pageable copies", "pinning unknown"),
+        lack(!has_calls || !has_results, &rules::IDS[..1], "failed calls", "no statuses"),
+        lack(has_kernels && !sweep.seen.grids, &["small-grid"], "small grids", "no grids or CU count"),
+        lack(has_kernels && !sweep.seen.scratch, &["scratch-use"], "scratch", "no sizes"),
     ]
     .into_iter()
     .flatten()

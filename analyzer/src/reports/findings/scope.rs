@@ -5,12 +5,13 @@ use std::ops::Range;
 use roctape_collector::format::tables::Pause;
 use roctape_collector::format::{Row, Span};
 
-use super::sweep::overlap_ns;
 use crate::model::{Process, Result, Trace, Window};
 use crate::reports::steps::{Pace, Series, Source, Step};
 
 /// Fewer steady steps say nothing of what is typical.
 const MIN_STEPS: usize = 3;
+/// Among fewer, a slow one may be chance.
+const MIN_STEPS_TO_STALL: usize = 8;
 
 pub(super) struct Scope {
     pub window: Window,
@@ -90,10 +91,14 @@ impl Part {
 }
 
 fn is_loop(series: &Series) -> bool {
-    series.steady().len() >= MIN_STEPS && !matches!(series.source, Source::Kernels { may_be_layers: true, .. })
+    series.steady().len() >= MIN_STEPS
+        && !matches!(series.source, Source::Kernels { may_be_layers: true, .. })
 }
 
 fn stalled(steady: &[Step], median_ns: u64, whole: &Range<u64>) -> Vec<Stalled> {
+    if steady.len() < MIN_STEPS_TO_STALL {
+        return Vec::new();
+    }
     let mut kernel_times: Vec<_> = steady.iter().map(|step| step.kernel_ns).collect();
     kernel_times.sort_unstable();
     let judge = |step: &Step| {
@@ -106,7 +111,8 @@ fn stalled(steady: &[Step], median_ns: u64, whole: &Range<u64>) -> Vec<Stalled> 
 
 /// One thread's pause counts as its process's. One that is still open has no end.
 fn pauses(trace: &Trace, process: &Process) -> Result<Vec<Range<u64>>> {
-    let scan = trace.scan(Pause::TABLE).columns(&["start_ns", "duration_ns"]).of_process(process).unfiltered();
+    let scan =
+        trace.scan(Pause::TABLE).columns(&["start_ns", "duration_ns"]).of_process(process).unfiltered();
     let mut pauses = Vec::new();
     scan.for_each(|batch| {
         let during = |pause: Pause| process.trace_ns(pause.start_ns)..process.trace_ns(pause.end_ns());
@@ -128,4 +134,8 @@ fn joined(mut intervals: Vec<Range<u64>>) -> Vec<Range<u64>> {
         joins
     });
     intervals
+}
+
+pub(super) fn overlap_ns(a: &Range<u64>, b: &Range<u64>) -> u64 {
+    a.end.min(b.end).saturating_sub(a.start.max(b.start))
 }

@@ -12,7 +12,7 @@ pub fn findings<'t>(trace: &'t Trace, asked: &Request) -> Result<Report<'t>> {
     trace.judge(asked.window);
     let mut report = records(trace, &found);
     report.own_warnings.extend(trace.window_warning(asked.window));
-    report.notes.extend(found.not_checked());
+    report.notes.extend(found.caveats());
     Ok(report)
 }
 

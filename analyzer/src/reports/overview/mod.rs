@@ -10,7 +10,7 @@ use std::thread;
 use roctape_collector::format::tables::{Domain, SourceState};
 
 use super::findings::{self, Findings};
-use super::{RANGES, Request, api, busy, copies, kernels, ranges, steps};
+use super::{RANGES, Request, api, copies, kernels, ranges, steps};
 use crate::model::{self, Trace, Window};
 use crate::table::{Column, Field, Format, Report, Result, Screen, Shown, Sort, Unit, Value};
 use page::Page;
@@ -164,10 +164,15 @@ fn folder_name(path: &Path) -> String {
 
 fn tables(trace: &Trace, window: Window) -> Result<Vec<Section<'_>>> {
     Ok(vec![
-        Section::new("gpus", busy(trace, window)?, 0, ""),
+        Section::new("gpus", sections::gpus(trace, window), 0, ""),
         Section::new("kernels", kernels(trace, window)?, 6, "name calls total_ns mean_ns percent"),
         Section::new("api", api(trace, window)?, 3, "name calls total_ns mean_ns percent errors"),
-        Section::new("copies", copies(trace, window)?, 3, "name calls total_ns mean_ns bytes bytes_per_second"),
+        Section::new(
+            "copies",
+            copies(trace, window)?,
+            3,
+            "name calls total_ns mean_ns bytes bytes_per_second",
+        ),
         Section::new("ranges", ranges(trace, window)?, 4, "name calls total_ns mean_ns kernels kernel_ns"),
         sections::gpu_time(trace, window)?,
     ])

@@ -15,7 +15,8 @@ const MAX_FINDINGS: usize = 4;
 /// More are shown only while the tables keep this much of the screen.
 const MIN_FINDINGS: usize = 3;
 const MIN_TABLE_LINES: usize = 22;
-const MAX_WARNING_LINES: usize = 5;
+/// Warnings get more only if nothing else needs them.
+const MIN_WARNING_LINES: usize = 5;
 const INDENT: &str = "   ";
 
 pub(super) struct Page {
@@ -37,13 +38,15 @@ impl Page {
             if overview.limit.is_none() {
                 section.report.arrange(None, Some(section.top))?;
             }
-            let positions: Vec<_> = section.shown.iter().filter_map(|key| section.report.index_of(key)).collect();
+            let positions: Vec<_> =
+                section.shown.iter().filter_map(|key| section.report.index_of(key)).collect();
             grids.push(section.report.take_grid(&positions, usize::MAX)?);
         }
         // The GPUs' time is the last table for programs.
         grids.rotate_right(1);
         let (trace, warnings) = (overview.trace, overview.warnings());
-        let whole = format!("{} in {}", counted(trace.event_count(), "event", "events"), duration(trace.span_ns()));
+        let whole =
+            format!("{} in {}", counted(trace.event_count(), "event", "events"), duration(trace.span_ns()));
         let inside = overview.window.clip(0, trace.span_ns());
         let extent = match overview.window {
             Window::ALL => whole,
@@ -56,9 +59,10 @@ impl Page {
     pub fn write_table(mut self, screen: Screen, out: &mut dyn Write) -> io::Result<()> {
         let screen = Screen { width: screen.width.min(MAX_COLUMNS), ..screen };
         let steps = paragraph(self.steps.iter().flat_map(|steps| wrap(steps, screen.width)).collect());
-        let warnings = paragraph(self.warning_lines(screen));
-        let room = MAX_LINES.saturating_sub(1 + steps.len() + warnings.len());
         let mut findings = self.finding_lines(self.limit.unwrap_or(MAX_FINDINGS), screen);
+        let spare = MAX_LINES.saturating_sub(2 + steps.len() + table_lines(&self.grids) + findings.len());
+        let warnings = paragraph(self.warning_lines(spare.max(MIN_WARNING_LINES), screen));
+        let room = MAX_LINES.saturating_sub(1 + steps.len() + warnings.len());
         if self.limit.is_none() {
             if findings.len() + MIN_TABLE_LINES > room {
                 findings = self.finding_lines(MIN_FINDINGS, screen);
@@ -75,15 +79,15 @@ impl Page {
         warnings.iter().chain(&findings).try_for_each(|line| writeln!(out, "{line}"))
     }
 
-    fn warning_lines(&self, screen: Screen) -> Vec<String> {
+    fn warning_lines(&self, most: usize, screen: Screen) -> Vec<String> {
         let mut lines: Vec<String> = Vec::new();
         for (at, warning) in self.warnings.iter().enumerate() {
             let mut own = wrap(warning, screen.width.saturating_sub(width("warning: ")));
-            let (left, room) = (self.warnings.len() - at, MAX_WARNING_LINES.saturating_sub(lines.len()));
+            let (left, room) = (self.warnings.len() - at, most.saturating_sub(lines.len()));
             let is_too_long = self.limit.is_none() && own.len() + usize::from(left > 1) > room;
             if is_too_long {
                 own.truncate(if at == 0 { room - 1 } else { 0 });
-                own.push(format!("… see {} with --format json", counted(left as u64, "warning", "warnings")));
+                own.push(format!("… {} not shown in full: `--format json` has all", count(left as u64)));
             }
             lines.push(format!("{} {}", screen.warning_label(), own[0]));
             lines.extend(own[1..].iter().map(|line| format!("{:9}{line}", "")));
@@ -95,7 +99,8 @@ impl Page {
     }
 
     fn finding_lines(&self, most: usize, screen: Screen) -> Vec<String> {
-        let mut lines: Vec<_> = wrap(&self.heading(), screen.width).iter().map(|line| screen.bold(line)).collect();
+        let mut lines: Vec<_> =
+            wrap(&self.heading(), screen.width).iter().map(|line| screen.bold(line)).collect();
         let indented = |text: &str| {
             let lines = wrap(text, screen.width.saturating_sub(INDENT.len()));
             lines.into_iter().map(|line| format!("{INDENT}{line}"))
@@ -105,7 +110,9 @@ impl Page {
             lines.extend(headline.iter().map(|line| screen.bold(line)));
             lines.extend(indented(&finding.story()).chain(indented(&format!("Try: {}", finding.advice))));
         }
-        lines.extend(self.notes(most).flat_map(|note| wrap(&note, screen.width)).map(|line| screen.faint(&line)));
+        lines.extend(
+            self.notes(most).flat_map(|note| wrap(&note, screen.width)).map(|line| screen.faint(&line)),
+        );
         paragraph(lines)
     }
 
@@ -120,7 +127,7 @@ impl Page {
         let all = &self.findings.all;
         let more = (all.len() > shown)
             .then(|| format!("… and {} more: `roctape report findings`", count((all.len() - shown) as u64)));
-        more.into_iter().chain(self.findings.not_checked())
+        more.into_iter().chain(self.findings.caveats())
     }
 
     pub fn write_markdown(self, out: &mut dyn Write) -> io::Result<()> {
@@ -162,14 +169,21 @@ fn write_grids(mut grids: Vec<Grid>, screen: Screen, out: &mut dyn Write) -> io:
     terminal::write_grids(&mut grids, screen, out)
 }
 
+/// With the blank line before each.
+fn table_lines(grids: &[Grid]) -> usize {
+    let shown = grids.iter().filter(|grid| !grid.rows.is_empty());
+    shown.map(|grid| 2 + grid.rows.len() + grid.omitted.min(1)).sum()
+}
+
 /// Takes rows until the tables fit. A table's rows last by its weight, and one without rows is not shown.
 fn shrink(grids: &mut [Grid], room: usize) {
     /// GPUs, kernels, calls, copies, ranges.
     const WEIGHTS: [usize; 5] = [8, 6, 2, 1, 2];
-    let lines = |grid: &Grid| if grid.rows.is_empty() { 0 } else { 2 + grid.rows.len() + grid.omitted.min(1) };
-    while grids.iter().map(lines).sum::<usize>() > room {
+    while table_lines(grids) > room {
         let shown = grids.iter_mut().zip(WEIGHTS).filter(|(grid, _)| !grid.rows.is_empty());
-        let Some((grid, _)) = shown.max_by_key(|(grid, weight)| 24 * grid.rows.len() / weight) else { return };
+        let Some((grid, _)) = shown.max_by_key(|(grid, weight)| 24 * grid.rows.len() / weight) else {
+            return;
+        };
         // A table of one row says too little for its four lines.
         let kept = if grid.rows.len() > 2 { grid.rows.len() - 1 } else { 0 };
         grid.omitted += grid.rows.drain(kept..).count();

@@ -3,7 +3,7 @@
 use super::Section;
 use crate::model::{Result, Trace, Window};
 use crate::reports::steps::{Pace, Series, Source};
-use crate::reports::{COPIES, GpuTime, KERNELS};
+use crate::reports::{COPIES, GpuTime, KERNELS, busy};
 use crate::table::{Field, Report, Shown, Unit, Value};
 use crate::units::{count, counted, duration};
 
@@ -17,6 +17,15 @@ impl Usage {
     fn of_kernels(&self, ns: u64) -> Value {
         (ns > 0 || self.has_kernels).then_some(ns).into()
     }
+}
+
+/// [`busy()`] is a pass of its own that people do not see, so it is made when its rows are read.
+pub(super) fn gpus(trace: &Trace, window: Window) -> Report<'_> {
+    let rows = std::iter::once_with(move || busy(trace, window)).flat_map(|report| match report {
+        Ok(report) => report.collect(),
+        Err(error) => vec![Err(error.into())],
+    });
+    Report::from_rows(trace, busy::columns(trace), rows)
 }
 
 /// The parts that people see add up to the span.
@@ -90,7 +99,9 @@ pub(super) fn steps_in_words(all: &[Series]) -> Option<String> {
     let series = all.iter().rev().max_by_key(|series| series.steps.len())?;
     let source = match &series.source {
         Source::Kernels { may_be_layers: true, .. } => return None,
-        Source::Kernels { length, .. } => format!("repeats of {}", counted(*length as u64, "kernel", "kernels")),
+        Source::Kernels { length, .. } => {
+            format!("repeats of {}", counted(*length as u64, "kernel", "kernels"))
+        }
         Source::Range(name) => format!("range \"{}\"", crate::names::shorten(name, 24)),
     };
     let (steady, pace) = (series.steady().len(), Pace::of(series.steady())?);
@@ -100,5 +111,5 @@ pub(super) fn steps_in_words(all: &[Series]) -> Option<String> {
         0 => String::new(),
         steps => format!(", after {} of warm-up", count(steps as u64)),
     };
-    Some(format!("Steps: {} of {median}{spread}{warm_up}, by {source}", count(steady as u64)))
+    Some(format!("{} of {median}{spread}{warm_up}: {source}", counted(steady as u64, "step", "steps")))
 }

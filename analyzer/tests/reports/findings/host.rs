@@ -39,12 +39,14 @@ fn a_wait_costs_no_more_than_it_lasted_nor_than_the_gap() {
 #[test]
 fn a_wait_for_a_result_is_needed_and_another_threads_wait_is_harmless() {
     let reading = stakes_with(|step| {
-        step.recording.push(Call { direction: Some(Direction::DeviceToHost), ..step.call("hipMemcpyAsync", 5, 6) });
+        step.recording
+            .push(Call { direction: Some(Direction::DeviceToHost), ..step.call("hipMemcpyAsync", 5, 6) });
         step.wait("hipStreamSynchronize", 10, 410);
     });
     assert_eq!(reading, json!([["host-bound", 280.0]]));
-    let elsewhere =
-        stakes_with(|step| step.recording.push(Call { thread: Some(8), ..step.call("hipStreamSynchronize", 10, 410) }));
+    let elsewhere = stakes_with(|step| {
+        step.recording.push(Call { thread: Some(8), ..step.call("hipStreamSynchronize", 10, 410) })
+    });
     assert_eq!(elsewhere, json!([["host-bound", 290.0]]));
 }
 
@@ -56,7 +58,8 @@ fn calls_in_one_gap_share_it() {
         step.wait("hipFree", 460, 490);
         step.wait("hipGraphInstantiate", 500, 650);
     });
-    let expected = [("slow-call", 150.0), ("allocation-in-loop", 70.0), ("host-bound", 40.0), ("needless-sync", 30.0)];
+    let expected =
+        [("slow-call", 150.0), ("allocation-in-loop", 70.0), ("host-bound", 40.0), ("needless-sync", 30.0)];
     assert_eq!(stakes, json!(expected));
 }
 
@@ -105,14 +108,17 @@ fn memory_is_pageable_unless_it_is_pinned_at_the_time() {
 
 #[test]
 fn after_a_pause_any_memory_may_be_pinned() {
-    let trace = uploads(0x50, |program| program.recording.push(Pause { start_ns: 5, duration_ns: 9, thread: None }));
+    let trace =
+        uploads(0x50, |program| program.recording.push(Pause { start_ns: 5, duration_ns: 9, thread: None }));
     assert_eq!(stakes(&trace), json!([["blocking-copy", 290.0]]));
     assert!(report(&trace, Window::ALL)["notes"][0].as_str().unwrap().contains("pageable copies"));
 }
 
 #[test]
 fn neither_a_pause_nor_filtered_work_is_idle() {
-    let paused = |step: &mut Program| step.recording.push(Pause { start_ns: step.at(450), duration_ns: 9, thread: None });
+    let paused = |step: &mut Program| {
+        step.recording.push(Pause { start_ns: step.at(450), duration_ns: 9, thread: None })
+    };
     assert_eq!(stakes_with(paused), json!([]));
     let filtered = |name: &str| {
         let trace = trace_of(|program| {
@@ -143,6 +149,29 @@ fn tiny_kernels_count_unless_they_are_replayed_or_queued_ahead() {
     assert_eq!(tiny(false, |start_us| start_us), json!([["tiny-kernels", 135.0]]));
     assert_eq!(tiny(true, |start_us| start_us), json!([]));
     assert_eq!(tiny(false, |_| 0), json!([]));
+}
+
+#[test]
+fn short_gaps_between_queued_kernels_add_up() {
+    let trace = trace_of(|program| {
+        program.repeat(1000, |step| {
+            (0..200).step_by(20).for_each(|start_us| step.run("add", 0, start_us, start_us + 16));
+            step.run("gemm", 0, 200, 1000);
+        })
+    });
+    assert_eq!(stakes(&trace), json!([["kernel-gaps", 40.0]]));
+}
+
+#[test]
+fn without_steps_one_long_wait_is_set_up() {
+    let trace = trace_of(|mut program| {
+        program.run("add", 0, 0, 100);
+        program.run("gemm", 9000, 9000, 10_000);
+        program
+    });
+    let report = report(&trace, Window::ALL);
+    assert_eq!(report["rows"], json!([]));
+    assert_eq!(report["notes"][0], "One wait of 8.90 ms is taken for set-up: --since=0.100ms");
 }
 
 #[test]

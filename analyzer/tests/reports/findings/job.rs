@@ -70,6 +70,15 @@ fn hidden_communication_is_no_finding() {
 }
 
 #[test]
+fn a_collective_that_is_partly_hidden_counts_once() {
+    let trace =
+        job(1, |_, _| 500, |step| [600, 800].into_iter().for_each(|at| step.run("add", 0, at, at + 100)));
+    let report = report(&trace, Window::ALL);
+    assert_eq!(pick(&report, "id count stake_ns"), json!([["exposed-communication", 10, 3_000_000]]));
+    assert!(report["notes"][0].as_str().unwrap().contains("stragglers (only one rank)"));
+}
+
+#[test]
 fn a_slow_step_counts_once_and_not_if_it_has_more_to_compute() {
     let with_long_step = |first_end_us| {
         trace_of(|mut program| {
@@ -100,7 +109,7 @@ fn the_overview_of_a_big_troubled_job_fits_one_screen_and_ends_with_findings() {
             let range = step.recording.path_of(&["step", &"名前".repeat(200)]);
             step.recording.push(Call { result: Some(2), range, ..step.call("hipMalloc", 1, 2) });
             FUNCTIONS.iter().for_each(|name| step.wait(name, 3, 4));
-            step.recording.push(copy(Direction::HostToDevice, step.at(5), 10, Some(64)));
+            step.recording.push(copy(Direction::HostToHost, step.at(5), 10, Some(64)));
             step.recording.range(RangeKind::PushPop, &["step", "forward"], step.at(1), 5);
         },
     );
@@ -109,6 +118,7 @@ fn the_overview_of_a_big_troubled_job_fits_one_screen_and_ends_with_findings() {
     let page = String::from_utf8(out).unwrap();
     assert!(page.lines().count() <= 48 && page.lines().all(|line| width(line) <= 100), "{page}");
     let (above, findings) = page.split_once("\nFindings").unwrap();
-    assert!(["GPU 0", "gemm", "Steps: 10", "warning: "].iter().all(|part| above.contains(part)), "{page}");
-    assert!(["1. HIP calls failed", "2. One rank", "3. Communication"].iter().all(|part| findings.contains(part)));
+    assert!(["GPU 0", "gemm", "10 steps of", "warning: "].iter().all(|part| above.contains(part)), "{page}");
+    let titles = ["1. HIP calls failed", "2. One rank", "3. Communication"];
+    assert!(titles.iter().all(|title| findings.contains(title)), "{page}");
 }

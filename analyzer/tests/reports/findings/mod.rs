@@ -97,6 +97,7 @@ fn report(trace: &Trace, window: Window) -> Value {
 
 /// Each finding's id, and its stake in microseconds for one step.
 fn stakes(trace: &Trace) -> Value {
-    let row = |row: &Value| json!([row["id"], row["stake_ns"].as_u64().map(|ns| ns as f64 / (STEPS * US) as f64)]);
+    let row =
+        |row: &Value| json!([row["id"], row["stake_ns"].as_u64().map(|ns| ns as f64 / (STEPS * US) as f64)]);
     report(trace, Window::ALL)["rows"].as_array().unwrap().iter().map(row).collect()
 }

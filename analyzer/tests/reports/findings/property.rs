@@ -20,7 +20,9 @@ fn runs() -> impl Strategy<Value = Vec<Run>> {
         (symbol, start.saturating_sub(lead), start, (start + length).min(TICKS))
     };
     let edges = [(2, 0, 0, 1), (2, 0, TICKS - 1, TICKS)];
-    runs.prop_flat_map(move |runs| Just(runs.into_iter().map(run).chain(edges).collect::<Vec<_>>()).prop_shuffle())
+    runs.prop_flat_map(move |runs| {
+        Just(runs.into_iter().map(run).chain(edges).collect::<Vec<_>>()).prop_shuffle()
+    })
 }
 
 /// For each tick: nothing, or a call that lasts it.

@@ -28,7 +28,9 @@ pub(super) fn needless_syncs(case: &Case) -> Result<Vec<Finding>> {
         title: "Synchronisation drains the GPU's queue",
         advice: "Unless the host reads a result there, drop the wait, or use hipStreamWaitEvent.",
     };
-    case.charged(Cause::Sync, wording, |seen| tell(seen, "wait", "waits", "for no copy to the host blocked"))
+    case.charged(Cause::Sync, wording, |seen| {
+        tell(seen, "wait", "waits", "with no result to fetch held the host")
+    })
 }
 
 pub(super) fn allocations(case: &Case) -> Result<Vec<Finding>> {
@@ -39,8 +41,13 @@ pub(super) fn allocations(case: &Case) -> Result<Vec<Finding>> {
     };
     case.charged(Cause::Allocation, wording, |seen| {
         let all = &seen.bill.all;
-        let size = if all.bytes > 0 { format!(", allocating {} in all", bytes(all.bytes)) } else { String::new() };
-        format!("{} held the host for {} each{size}. {}", calls(seen), duration(all.mean_own_ns()), blame(seen))
+        let size = if all.bytes > 0 { format!(" ({} in all)", bytes(all.bytes)) } else { String::new() };
+        format!(
+            "{} held the host for {} each{size}, {}",
+            calls(seen),
+            duration(all.mean_own_ns()),
+            blame(seen)
+        )
     })
 }
 
@@ -48,7 +55,7 @@ pub(super) fn slow_calls(case: &Case) -> Result<Vec<Finding>> {
     let wording = Wording {
         id: "slow-call",
         title: "The GPU waits for slow HIP calls",
-        advice: "Load modules and build graphs before the loop, and queue work ahead of calls that must stay.",
+        advice: "Load modules and build graphs before the loop. Slow launches suggest a busy CPU.",
     };
     case.charged(Cause::SlowCall, wording, |seen| tell(seen, "call", "calls", "held the host"))
 }
@@ -60,7 +67,7 @@ fn tell(seen: &Evidence, one: &str, many: &str, verb: &str) -> String {
         mean => format!(" of {}", bytes(mean)),
     };
     let each = duration(all.mean_own_ns());
-    format!("{}{size} {verb} for {each} on average. {}", counted(all.count, one, many), blame(seen))
+    format!("{}{size} {verb} for {each} on average, {}", counted(all.count, one, many), blame(seen))
 }
 
 fn calls(seen: &Evidence) -> String {
@@ -68,5 +75,5 @@ fn calls(seen: &Evidence) -> String {
 }
 
 fn blame(seen: &Evidence) -> String {
-    format!("{} is lost at {}.", seen.portion(), seen.place())
+    format!("{} at {}.", seen.portion(), seen.place())
 }

@@ -34,7 +34,8 @@ pub(super) fn failed_calls(case: &Case) -> Result<Vec<Finding>> {
         *known = (known.0 + times, first.min(known.1.clone()));
     }
     // Later failures often follow from the first.
-    let Some(((name, result), (times, (at_ns, range)))) = all.iter().min_by_key(|(_, (_, first))| first.0) else {
+    let Some(((name, result), (times, (at_ns, range)))) = all.iter().min_by_key(|(_, (_, first))| first.0)
+    else {
         return Ok(Vec::new());
     };
     let total: u64 = all.values().map(|(times, _)| times).sum();
@@ -62,7 +63,8 @@ fn add_failures(failures: &mut Failures, batch: &Batch) {
     let process = batch.process;
     for call in batch.rows::<Call>().filter(|call| call.depth == 0) {
         let Some(result) = call.result.filter(|&result| is_failure_of_hip(result)) else { continue };
-        let is_hip = process.operations.get(&call.operation).is_some_and(|known| known.domain == Some(Domain::Hip));
+        let is_hip =
+            process.operations.get(&call.operation).is_some_and(|known| known.domain == Some(Domain::Hip));
         let name = process.operation_name(call.operation);
         if is_hip && !is_probe(&name, result_name(Domain::Hip, result).unwrap_or_default()) {
             let at_ns = process.trace_ns(call.start_ns);

@@ -3,7 +3,7 @@
 use super::{Case, Cause, Finding, Wording, label};
 use crate::model::{Result, Window};
 use crate::reports::ranks::Ranks;
-use crate::reports::steps::{self, Part};
+use crate::reports::steps::{self, Part, Series, Source};
 use crate::units::{count, counted, duration, percent};
 
 /// A straggler's wait lies inside the others' communication, so it is taken out of that.
@@ -16,7 +16,7 @@ pub(super) fn communication(case: &Case) -> Result<Vec<Finding>> {
     let mut found = case.charged(Cause::Communication, wording, |seen| {
         let all = &seen.bill.all;
         format!(
-            "{} ran for {} of their time with nothing else on the GPU. {} is {}.",
+            "{} ran for {} of their time with nothing else on the GPU, {} in {}.",
             counted(all.count, "collective", "collectives"),
             percent(100.0 * all.lost_ns as f64 / all.own_ns as f64),
             seen.portion(),
@@ -63,7 +63,12 @@ fn straggler(case: &Case, exposed_ns: u64) -> Result<Option<Finding>> {
         duration(waits.caused_ns / (members - 1).max(1) / u128::from(waits.times_last)),
     );
     let subject = Some(rank.name.clone());
-    Ok(Some(Finding { stake_ns: Some(stake_ns), count: waits.times_last, subject, ..wording.finding(evidence) }))
+    Ok(Some(Finding {
+        stake_ns: Some(stake_ns),
+        count: waits.times_last,
+        subject,
+        ..wording.finding(evidence)
+    }))
 }
 
 pub(super) fn slow_steps(case: &Case) -> Result<Vec<Finding>> {
@@ -73,21 +78,30 @@ pub(super) fn slow_steps(case: &Case) -> Result<Vec<Finding>> {
         advice: "See what they do that the others do not: `roctape report steps --by cause`.",
     };
     let parts = || case.scope.parts.iter().zip(&case.sweep.ledger.weights);
-    let stalls = || parts().flat_map(|(part, weight)| part.stalled.iter().map(move |step| (step, part, weight)));
-    let stake_ns = stalls().map(|(step, _, weight)| step.lost_ns as f64 * weight.share).sum::<f64>().round() as u64;
+    let stalls =
+        || parts().flat_map(|(part, weight)| part.stalled.iter().map(move |step| (step, part, weight)));
+    let stake_ns =
+        stalls().map(|(step, _, weight)| step.lost_ns as f64 * weight.share).sum::<f64>().round() as u64;
     // A step's time is everyone's, so a filter's kernels cannot be blamed for it.
     let is_worth_it = case.matters(stake_ns) && !case.trace.filter().skips_rows();
-    let Some((worst, part, _)) = stalls().max_by_key(|(step, ..)| step.lost_ns).filter(|_| is_worth_it) else {
+    let Some((worst, part, _)) = stalls().max_by_key(|(step, ..)| step.lost_ns).filter(|_| is_worth_it)
+    else {
         return Ok(Vec::new());
     };
-    let causes = steps::causes(case.trace, case.steps)?.causes;
-    let cause = causes.iter().find(|cause| matches!(cause.part, Part::Range | Part::Call | Part::Copy));
+    let causes = steps::causes(case.trace, case.steps)?;
+    let explains = |cause: &&steps::Cause| {
+        let is_step = |series: &Series| matches!(&series.source, Source::Range(name) if *name == cause.name);
+        2.0 * cause.contrast.extra_ns() >= causes.duration.extra_ns() && !case.steps.iter().any(is_step)
+    };
+    // A call says more than the range around it.
+    let of_part = |part| causes.causes.iter().filter(explains).find(|cause| cause.part == part);
+    let cause = [Part::Call, Part::Copy, Part::Range].into_iter().find_map(of_part);
     let why = cause.map(|cause| {
         let extra = duration(cause.contrast.extra_ns() as u64);
         format!(" A slow step spends {extra} more in the {} \"{}\".", cause.part.name(), label(&cause.name))
     });
     let evidence = format!(
-        "{} of {} took up to {}, against a median of {}.{}",
+        "{} of {} stalled. The worst took {}, against a median of {}.{}",
         count(part.stalled.len() as u64),
         counted(part.steady_steps as u64, "step", "steps"),
         duration(worst.during.end - worst.during.start),

@@ -16,10 +16,23 @@ pub(super) fn tiny_kernels(case: &Case) -> Result<Vec<Finding>> {
         title: "Tiny kernels finish faster than the host launches them",
         advice: "Replay them as a HIP graph (torch.cuda.graph), or fuse them (torch.compile, foreach ops).",
     };
-    let mut found = case.charged(Cause::TinyKernel, wording, |seen| {
+    after_tiny(case, Cause::TinyKernel, wording, "the next launch came", "late")
+}
+
+pub(super) fn kernel_gaps(case: &Case) -> Result<Vec<Finding>> {
+    let wording = Wording {
+        id: "kernel-gaps",
+        title: "The gaps between short kernels add up",
+        advice: "Fuse them, so that there are fewer. Tracing widens such gaps: time an untraced run too.",
+    };
+    after_tiny(case, Cause::Dispatch, wording, "the next began", "later")
+}
+
+fn after_tiny(case: &Case, cause: Cause, wording: Wording, next: &str, late: &str) -> Result<Vec<Finding>> {
+    let mut found = case.charged(cause, wording, |seen| {
         let all = &seen.bill.all;
         format!(
-            "After {} of {} the GPU waited {} on average for the next launch. {} follows {}.",
+            "After {} of {} {next} {} {late} on average, {} after {}.",
             counted(all.count, "kernel", "kernels"),
             duration(all.mean_own_ns()),
             duration(all.mean_lost_ns()),
@@ -46,19 +59,12 @@ pub(super) fn unexplained_gaps(case: &Case) -> Result<Vec<Finding>> {
         title: "The GPU idles, and the trace does not say why",
         advice: "Record HIP calls and copies too (`roctape record`), to see what the host does meanwhile.",
     };
-    case.charged(Cause::Unexplained, wording, |seen| gaps(seen, "before work with no recorded launch"))
+    case.charged(Cause::Unexplained, wording, |seen| gaps(seen, "in the GPU's work"))
 }
 
 fn gaps(seen: &Evidence, which: &str) -> String {
-    let top = &seen.bill.top;
-    format!(
-        "{} {which}. {} is in {} of {} on average, before {}.",
-        counted(seen.bill.all.count, "gap", "gaps"),
-        seen.portion(),
-        count(top.count),
-        duration(top.mean_lost_ns()),
-        seen.place()
-    )
+    let (gaps, each) = (counted(seen.bill.all.count, "gap", "gaps"), duration(seen.bill.all.mean_lost_ns()));
+    format!("{gaps} of {each} on average {which}, {} before {}.", seen.portion(), seen.place())
 }
 
 pub(super) fn small_grids(case: &Case) -> Result<Vec<Finding>> {
@@ -71,10 +77,10 @@ pub(super) fn small_grids(case: &Case) -> Result<Vec<Finding>> {
         let (all, process) = (&seen.bill.all, &case.trace.processes()[seen.bill.top_process]);
         let sizes = seen.kernel.and_then(|kernel| workgroups(&kernel).zip(compute_units(process, &kernel)));
         let shape = sizes.map(|(groups, units)| {
-            format!(", with {} on {} CUs", counted(groups, "workgroup", "workgroups"), count(units))
+            format!(": {} on {} CUs", counted(groups, "workgroup", "workgroups"), count(units))
         });
         format!(
-            "{} of {} ran alone on at most half of the GPU. {} is {}{}.",
+            "{} of {} ran alone on at most half of the GPU, {} in {}{}.",
             counted(all.count, "kernel", "kernels"),
             duration(all.mean_own_ns()),
             seen.portion(),
@@ -94,15 +100,17 @@ pub(super) fn scratch(case: &Case) -> Result<Vec<Finding>> {
     let mut found = case.charged(Cause::Scratch, wording, |seen| {
         let size = seen.kernel.and_then(|kernel| kernel.scratch_bytes);
         format!(
-            "{} with scratch ran for {} ({}). {} is {}{}.",
+            "{} with scratch ran for {} ({}), {} in {}{}.",
             counted(seen.bill.all.count, "kernel", "kernels"),
             duration(seen.bill.stake_ns),
             percent(case.percent(seen.bill.stake_ns)),
             seen.portion(),
             seen.place(),
-            size.map(|size| format!(", with {} per work-item", bytes(size))).unwrap_or_default()
+            size.map(|size| format!(": {} per work-item", bytes(size))).unwrap_or_default()
         )
     })?;
-    found.retain_mut(|finding| finding.stake_ns.take().is_some_and(|ns| case.percent(ns) >= MIN_SCRATCH_PERCENT));
+    found.retain_mut(|finding| {
+        finding.stake_ns.take().is_some_and(|ns| case.percent(ns) >= MIN_SCRATCH_PERCENT)
+    });
     Ok(found)
 }

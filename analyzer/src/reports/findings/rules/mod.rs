@@ -15,7 +15,6 @@ use super::sweep::Sweep;
 use crate::model::{Batch, Result, Trace, Window};
 use crate::names::{clip, printable, shorten};
 use crate::reports::steps::Series;
-use crate::units::percent;
 
 const NAME_WIDTH: usize = 40;
 
@@ -30,6 +29,7 @@ pub(super) const IDS: &[&str] = &[
     "slow-call",
     "tiny-kernels",
     "host-bound",
+    "kernel-gaps",
     "idle-gpu",
     "small-grid",
     "scratch-use",
@@ -48,6 +48,7 @@ pub(super) const ALL: &[Rule] = &[
     calls::allocations,
     calls::slow_calls,
     kernels::tiny_kernels,
+    kernels::kernel_gaps,
     kernels::host_bound,
     kernels::unexplained_gaps,
     kernels::small_grids,
@@ -86,7 +87,12 @@ impl Wording {
 
 impl Case<'_> {
     /// The finding for a cause, if it has cost enough.
-    fn charged(&self, cause: Cause, wording: Wording, tell: impl Fn(&Evidence) -> String) -> Result<Vec<Finding>> {
+    fn charged(
+        &self,
+        cause: Cause,
+        wording: Wording,
+        tell: impl Fn(&Evidence) -> String,
+    ) -> Result<Vec<Finding>> {
         let bill = self.sweep.ledger.bill(self.trace, cause).filter(|bill| self.matters(bill.stake_ns));
         let Some(evidence) = bill.map(|bill| self.look_up(bill)).transpose()? else { return Ok(Vec::new()) };
         let Evidence { bill, range, .. } = &evidence;
@@ -137,12 +143,12 @@ impl Evidence {
         format!("{}{}", label(&self.bill.top_name), within(self.range.as_deref()))
     }
 
-    /// How much of the stake is the top site's, to begin a sentence.
+    /// How much of the stake is the top site's.
     fn portion(&self) -> String {
         match self.bill.top_percent {
-            99.5.. => "All".into(),
-            50.0.. => "Most".into(),
-            share => percent(share),
+            99.5.. => "all".into(),
+            50.0.. => "mostly".into(),
+            share => format!("{share:.0}% of the loss"),
         }
     }
 }
@@ -154,6 +160,9 @@ fn label(name: &str) -> String {
 /// ` in "optimizer/clip"`: the innermost ranges that fit, and at least one.
 fn within(range: Option<&str>) -> String {
     let Some(path) = range.map(printable) else { return String::new() };
+    // PyTorch's operators call one another, and the user wrote the outermost.
+    let operator = path.find("aten::").and_then(|at| Some(at + path[at..].find('/')?));
+    let path = &path[..operator.unwrap_or(path.len())];
     let starts = || [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1));
     let start = starts().find(|at| path.len() - at <= NAME_WIDTH).or(starts().last()).unwrap_or(0);
     format!(" in \"{}\"", clip(&path[start..], NAME_WIDTH))
