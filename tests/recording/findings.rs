@@ -11,11 +11,12 @@ on_every_rig!(
     needless_synchronisation,
     allocation_in_the_loop,
     tiny_kernels,
-    scratch_use,
     small_grids,
     failed_calls,
     a_host_bound_loop,
 );
+// The null GPU has no scratch memory.
+on_standin!(scratch_use);
 
 const COPY_BYTES: u64 = 16 << 20;
 const STEPS: u64 = 24;
@@ -76,10 +77,7 @@ fn tiny_kernels(rig: &Rig) {
 }
 
 fn scratch_use(rig: &Rig) {
-    // The null GPU has no scratch memory.
-    if rig.is_standin() || !rig.is_emulated() {
-        assert_eq!(planted(rig, "scratch-use")["subject"], "spill(float*, int)");
-    }
+    assert_eq!(planted(rig, "scratch-use")["subject"], "spill(float*, int)");
 }
 
 fn small_grids(rig: &Rig) {
