@@ -11,7 +11,7 @@ fn the_demo_records_reports_and_draws_a_simulated_run() {
     let demo = || rig.command(&command).arg("demo").env("ROCM_PATH", rig.path("absent"));
     // The user's recording options do not reach it.
     let printed = demo().env("ROCTAPE_START_PAUSED", "1").succeeds().stdout;
-    for part in ["simulated", "backward", "hipLaunchKernel", "roctape-demo/timeline.html"] {
+    for part in ["simulated", " steps of ", "ncclDevKernel", "Findings in", "roctape-demo/timeline.html"] {
         assert_contains(&printed, part);
     }
     let trace = Trace::open(&rig, "roctape-demo");
