@@ -107,10 +107,13 @@ pub const KINDS: &[Kind] = &[
         takes_speedups: true,
         ..Kind::new("whatif", "What the run would gain from faster kernels", super::whatif::whatif)
     },
-
     Kind {
         takes_step: true,
-        ..Kind::new("findings", "Every problem found, with its evidence and the time at stake", super::findings::findings)
+        ..Kind::new(
+            "findings",
+            "Every problem found, with its evidence and the time at stake",
+            super::findings::findings,
+        )
     },
     Kind::new("counters", "Hardware counters by kernel, from another profiler's files", |trace, asked| {
         counters(trace, asked.window)

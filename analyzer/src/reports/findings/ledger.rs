@@ -157,6 +157,6 @@ impl Ledger {
 
 /// With the costliest counted as the mean of the others.
 fn without_outlier(tally: &Tally) -> u128 {
-    let others_ns = tally.lost_ns - u128::from(tally.worst_ns);
+    let others_ns = tally.lost_ns.saturating_sub(tally.worst_ns.into());
     others_ns + others_ns / u128::from(tally.count - 1)
 }
