@@ -44,6 +44,16 @@ enum Command {
 /// Bad input or usage, as clap's own errors.
 const BAD_INPUT: u8 = 2;
 
+fn parse() -> Command {
+    let mut words = Vec::from_iter(std::env::args_os());
+    loop {
+        match Cli::parse_from(&words).command {
+            Command::Record(args) if args.split_bundle(&mut words) => {}
+            command => return command,
+        }
+    }
+}
+
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Record(args) => commands::record::run(args),
@@ -61,7 +71,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let result = match parse() {
         // A program that these start must get signals and the terminal as it would without us.
         command @ (Command::Record(_) | Command::Demo(_) | Command::Doctor(_)) => run(command),
         command => watched(|| run(command)),

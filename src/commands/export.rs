@@ -3,13 +3,15 @@
 mod folder;
 
 use std::fs;
-use std::io::Seek;
+use std::io::{self, BufWriter, Seek, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use roctape_analyzer::export::{Error, FORMATS, Folder, Writer};
 use roctape_analyzer::model::{Process, Trace};
 use roctape_analyzer::names::printable;
@@ -24,7 +26,7 @@ pub struct Args {
     /// The format to write
     #[arg(long, value_name = "FORMAT", value_parser = format_names())]
     to: String,
-    /// The file or folder to write
+    /// The file or folder to write; a file whose name ends in .gz is gzipped
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
     /// Replace the file, or the earlier export that the folder holds
@@ -48,17 +50,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Error::Read(cause) => cause.into(),
     };
     spare(output)?;
+    let is_gzipped = output.extension().is_some_and(|end| end == "gz");
     let own_warnings = match format.writer {
-        Writer::Stream(write) => write_output(output, force, |out| write(&trace, window, out).map_err(named)),
-        Writer::File(write) if is_stream(output) => write_output(output, force, |out| {
+        Writer::Stream(write) => write_output(output, force, |out| {
+            pack(out, is_gzipped, |out| write(&trace, window, out)).map_err(named)
+        }),
+        Writer::File(write) if is_gzipped || is_stream(output) => write_output(output, force, |out| {
             let litter = trace.progress().litter()?;
             let mut draft = tempfile::NamedTempFile::new().context("cannot write in the temporary folder")?;
             litter.lies_at(draft.path());
             let warnings = write(&trace, window, draft.path()).map_err(named)?;
-            draft
-                .rewind()
-                .and_then(|()| std::io::copy(&mut draft, out))
-                .map_err(|cause| named(cause.into()))?;
+            pack(out, is_gzipped, |out| Ok(draft.rewind().and_then(|()| io::copy(&mut draft, out))?))
+                .map_err(named)?;
             Ok(warnings)
         }),
         Writer::File(write) => {
@@ -74,6 +77,21 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     eprintln!("Wrote {}.", output.display());
     Ok(ExitCode::SUCCESS)
+}
+
+/// Has `fill` write to `out`, through gzip if it `is_gzipped`.
+fn pack<T>(
+    out: &mut dyn Write,
+    is_gzipped: bool,
+    fill: impl FnOnce(&mut dyn Write) -> Result<T, Error>,
+) -> Result<T, Error> {
+    if !is_gzipped {
+        return fill(out);
+    }
+    let mut gzip = BufWriter::new(GzEncoder::new(out, Compression::default()));
+    let filled = fill(&mut gzip)?;
+    gzip.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?;
+    Ok(filled)
 }
 
 /// Refuses to replace a file that the trace is read from.

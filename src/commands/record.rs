@@ -31,6 +31,15 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
+impl Args {
+    /// Splits the first bundle of rocprofv3's short flags in the command line that gave these, if it has one.
+    pub fn split_bundle(&self, words: &mut Vec<OsString>) -> bool {
+        let mut own = words.iter().take(words.len() - self.command.len()).enumerate();
+        let first = own.find_map(|(at, word)| Some((at, rocprofv3::unbundled(word.to_str()?)?)));
+        first.map(|(at, flags)| drop(words.splice(at..=at, flags.map(OsString::from)))).is_some()
+    }
+}
+
 /// As a shell's.
 const CANNOT_RUN: u8 = 126;
 const NOT_FOUND: u8 = 127;

@@ -81,3 +81,15 @@ fn warnings_go_to_standard_error() {
         "{stderr}"
     );
 }
+
+#[test]
+fn a_name_that_ends_in_gz_is_gzipped() {
+    let (trace, out) = (sample::trace(&[100]), tempfile::tempdir().unwrap());
+    for format in ["chrome", "perfetto", "rocpd"] {
+        let (zipped, mut unzipped) = (out.path().join(format).with_extension("gz"), Vec::new());
+        succeeds(format, trace.path(), &zipped);
+        let mut decoder = flate2::read::GzDecoder::new(fs::File::open(zipped).unwrap());
+        std::io::copy(&mut decoder, &mut unzipped).unwrap();
+        assert!(unzipped == fs::read(&export(format, trace.path()).path).unwrap(), "{format}");
+    }
+}

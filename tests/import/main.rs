@@ -9,6 +9,7 @@ mod irpf;
 mod json;
 mod loom;
 mod mutants;
+mod runs;
 mod seeded;
 mod sqlite_files;
 mod sqlite_rocpd;

@@ -69,6 +69,29 @@ fn the_files_have_rocprofv3s_names_and_a_second_run_replaces_them() {
 }
 
 #[test]
+fn without_calls_a_kernel_has_the_id_of_its_range() {
+    let rig = standin();
+    record(&rig, "--kernel-trace --marker-trace -f csv -d out -o run", "launches steps 3").succeeds();
+    let kernels_in_ranges = |files: &[&str]| {
+        let printed = rig.roctape(&["report", "ranges", "--format", "json"]).args(files).succeeds().stdout;
+        let report: Value = serde_json::from_str(&printed).unwrap();
+        Vec::from_iter(report["rows"].as_array().unwrap().iter().map(|row| row["kernels"].as_u64()))
+    };
+    let recorded = kernels_in_ranges(&["out"]);
+    assert!(recorded.contains(&Some(12)), "{recorded:?}");
+    assert_eq!(kernels_in_ranges(&["out/run_kernel_trace.csv", "out/run_marker_api_trace.csv"]), recorded);
+}
+
+#[test]
+fn short_flags_can_be_bundled() {
+    let rig = standin();
+    let finished = record(&rig, "-rSf csv -d out -o run", "launches steps 2").succeeds();
+    assert_contains(&finished.stderr, "SUMMARY");
+    assert_eq!(read(&rig, "out/run_hip_api_trace.csv").with("Function", "hipLaunchKernel").len(), 8);
+    assert_eq!(rig.roctape(&["record", "-rS", "--", "echo", "-rS"]).succeeds().stdout, "-rS\n");
+}
+
+#[test]
 fn the_default_is_a_database_named_by_host_and_process() {
     let rig = standin();
     record(&rig, "--kernel-trace", "launches steps 2").succeeds();

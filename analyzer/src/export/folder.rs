@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 pub struct Folder(PathBuf);
 
 impl Folder {
+    /// The file that lists an export's other files. Readers of Parquet folders skip hidden files.
+    pub const LIST: &str = ".roctape-export";
+
     pub fn new(path: &Path) -> Self {
         Self(path.into())
     }

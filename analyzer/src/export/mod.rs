@@ -8,6 +8,7 @@ pub mod csv;
 mod folder;
 mod parquet;
 mod perfetto;
+mod range_index;
 mod rocpd;
 mod scene;
 mod selection;
@@ -16,6 +17,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 pub use folder::Folder;
+pub(crate) use rocpd::APPLICATION_ID;
 pub use selection::{Period, Selection};
 
 use crate::model::{self, Trace, Window};

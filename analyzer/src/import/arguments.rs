@@ -2,6 +2,8 @@
 
 use roctape_collector::format::tables::{Call, Direction, Domain, MemoryAction, stream};
 
+use crate::sdk_names::direction_in;
+
 /// `hipStreamLegacy` and `hipStreamPerThread`.
 const LEGACY_STREAM: u64 = 1;
 const PER_THREAD_STREAM: u64 = 2;
@@ -122,19 +124,6 @@ pub(super) fn domain_of_function(name: &str) -> Option<Domain> {
     ];
     let known = prefixes.into_iter().find(|(prefix, _)| name.starts_with(prefix)).map(|(_, domain)| domain);
     known.or(is_of("hip").then_some(Domain::Hip)).or(is_of("nccl").then_some(Domain::Rccl))
-}
-
-/// Reads `MEMORY_COPY_HOST_TO_DEVICE`, `CopyHostToDevice2D`, `hipMemcpyHtoD` and their like.
-pub(super) fn direction_in(name: &str) -> Option<Direction> {
-    let spellings = [
-        (["HostToDevice", "HOST_TO_DEVICE", "HtoD"], Direction::HostToDevice),
-        (["DeviceToHost", "DEVICE_TO_HOST", "DtoH"], Direction::DeviceToHost),
-        (["DeviceToDevice", "DEVICE_TO_DEVICE", "DtoD"], Direction::DeviceToDevice),
-        (["PeerToPeer", "PEER_TO_PEER", "PtoP"], Direction::DeviceToDevice),
-        (["HostToHost", "HOST_TO_HOST", "HtoH"], Direction::HostToHost),
-    ];
-    let found = spellings.into_iter().find(|(words, _)| words.iter().any(|word| name.contains(word)));
-    found.map(|(_, direction)| direction)
 }
 
 /// Reads `MEMORY_ALLOCATION_VMEM_FREE`, `SCRATCH_MEMORY_ALLOC` and their like, in any case and spacing.

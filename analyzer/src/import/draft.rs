@@ -15,6 +15,8 @@ use roctape_collector::format::{Row, TextId, Texts, TraceFile, TraceWriter};
 use super::{Input, link, refuse};
 use crate::model::{Error, Progress, Result};
 
+/// The property with the size of the files that a process was read from.
+pub(crate) const IMPORTED_BYTES: &str = "imported_bytes";
 /// Each takes a file descriptor and a few MiB.
 const MAX_PROCESSES: usize = 512;
 const MAX_TEXT_BYTES: usize = 16 << 20;
@@ -90,7 +92,9 @@ impl Run {
         if self.drafts.is_empty() && self.whole.is_empty() {
             self.process(None)?;
         }
+        let bytes = inputs.iter().map(Input::len_bytes).sum::<u64>().to_string();
         for mut draft in self.drafts.into_values() {
+            draft.property(IMPORTED_BYTES, &bytes)?;
             draft.property(key::IMPORTED_FROM, self.format)?;
             for (number, warning) in self.warnings.iter().enumerate() {
                 draft.property(&format!("{}import-{number:02}", key::WARNING_PREFIX), warning)?;

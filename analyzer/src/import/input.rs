@@ -17,6 +17,8 @@ use crate::model::{Error, Litter, Progress, Result, Stage};
 
 /// Past the header of the widest counter table.
 const HEAD_BYTES: u64 = 256 << 10;
+/// Enough of a file to tell which run it is from.
+const FIRST_PART_BYTES: u64 = 1 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -52,6 +54,26 @@ impl Input {
             decompressed: OnceCell::new(),
             progress: Progress::current(),
         })
+    }
+
+    /// The file as if it were cut off early, for a quick look at its events.
+    pub fn first_part(&self) -> Self {
+        Self {
+            path: self.path.clone(),
+            len_bytes: self.len_bytes.min(FIRST_PART_BYTES),
+            is_gzipped: self.is_gzipped,
+            was_cut: self.is_large().into(),
+            decompressed: OnceCell::new(),
+            progress: self.progress.clone(),
+        }
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.len_bytes > FIRST_PART_BYTES
+    }
+
+    pub fn len_bytes(&self) -> u64 {
+        self.len_bytes
     }
 
     pub fn path(&self) -> &Path {
@@ -92,6 +114,7 @@ impl Input {
     /// The content, decompressed.
     pub fn bytes(&self) -> Result<Reader<'_>> {
         let file = File::open(&self.path).map_err(|cause| self.refuse(cause))?;
+        let file = file.take(self.len_bytes);
         let file = Watched { file, progress: self.progress.clone(), stage: self.begin(self.len_bytes) };
         if !self.is_gzipped {
             return Ok(buffered(file));
@@ -167,7 +190,7 @@ fn skip_mark(text: &mut Reader) -> io::Result<()> {
 }
 
 struct Watched {
-    file: File,
+    file: io::Take<File>,
     progress: Progress,
     stage: Arc<Stage>,
 }

@@ -3,8 +3,11 @@
 //! A [`Format`] recognises a file by its content and says which *run* of which tool it belongs to.
 //! Its converter writes the run's rows into a [`Draft`] for each process, with the ids that the
 //! file has. [`link`] then nests the ranges and ties GPU work to the calls that launched it.
+//!
+//! Names propose which files are one run ([`run_names`]), and content decides ([`sameness`]).
 
 mod arguments;
+mod choice;
 mod csv;
 mod draft;
 mod gzipped;
@@ -13,19 +16,24 @@ mod irpf;
 mod json;
 mod link;
 pub(crate) mod loom;
+mod own_exports;
 mod passes;
+mod run_names;
+mod sameness;
 mod sqlite;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use roctape_collector::format::TraceFile;
-
+pub(crate) use self::choice::LeftOut;
+use self::choice::Saved;
+pub(crate) use self::draft::IMPORTED_BYTES;
 use self::draft::{Draft, Run};
 use self::input::Input;
-use crate::model::{Error, Result};
+use self::sameness::Reading;
+use crate::model::{Error, Process, Result};
 
-/// Where a run was saved in several formats, the earliest here that gives events is read.
+/// Where a run was saved in several formats, the earliest here is read unless a later one is better.
 const FORMATS: &[Format] = &[
     // Ours.
     gzipped::FORMAT,
@@ -59,96 +67,128 @@ struct Claim {
     aside: Option<String>,
 }
 
-/// The files of one run in one format.
+/// The folder, the tool and the run's name.
+type RunKey = (PathBuf, &'static str, String);
+
+/// The files that share a run's name.
 #[derive(Default)]
-struct Saved {
-    inputs: Vec<Input>,
-    has_events: bool,
-    /// A file that the user named must be read; one that a folder holds may be left out.
-    is_named: bool,
+struct Namesakes {
+    own: Vec<Reading>,
+    /// By position in [`FORMATS`], and then whether they have the name of another but for `.gz`.
+    saved: BTreeMap<(usize, bool), Saved>,
+}
+
+/// A file that a format has claimed.
+struct Claimed {
+    input: Input,
+    format: usize,
+    claim: Claim,
+    is_export: bool,
 }
 
 /// Gathers files into runs, and then converts those.
 #[derive(Default)]
 pub(crate) struct Importer {
-    /// By folder, tool and run, and then by position in [`FORMATS`].
-    runs: BTreeMap<(PathBuf, &'static str, String), BTreeMap<usize, Saved>>,
+    runs: BTreeMap<RunKey, Namesakes>,
     /// The refusal to give if all files turn out to be without events.
     first_aside: Option<Error>,
 }
 
 impl Importer {
+    /// Takes one of our own files, so that what repeats it is not counted again.
+    pub fn add_own(&mut self, process: Process) {
+        let path = process.file.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let (tool, run) = run_names::of_drop_in(&name).map_or(("", String::new()), |run| ("rocprofv3", run));
+        let run = self.runs.entry((folder_of(path), tool, run)).or_default();
+        run.own.push(Reading { processes: vec![process], is_export: false });
+    }
+
     pub fn add_named(&mut self, path: &Path) -> Result<()> {
-        match self.add(path, true)? {
-            true => Ok(()),
-            false => Err(refuse(
-                path,
-                format!("this is not a roctape trace or another that it reads: {KNOWN_FORMATS}"),
-            )),
-        }
+        let unknown =
+            || refuse(path, format!("this is not a roctape trace or another that it reads: {KNOWN_FORMATS}"));
+        let file = claim(path)?.ok_or_else(unknown)?;
+        let has_events = file.claim.aside.is_none();
+        let saved = self.add(file);
+        (saved.is_named, saved.is_wanted) = (saved.is_named || has_events, saved.is_wanted || has_events);
+        Ok(())
     }
 
     /// Takes those of a folder's files that it recognises, and returns whether there were any.
-    pub fn add_found(&mut self, paths: &[PathBuf], skipped: &mut Vec<Error>) -> bool {
-        let added = paths.iter().map(|path| self.add(path, false).map_err(|error| skipped.push(error)));
-        added.fold(false, |any, added| any | (added == Ok(true)))
+    /// If the folder `has_own` files, it is read from those, and these are only to be accounted for.
+    pub fn add_found(&mut self, paths: &[PathBuf], has_own: bool, skipped: &mut Vec<Error>) -> bool {
+        let (listed, mut found) = (own_exports::listed(paths), Vec::new());
+        for path in paths.iter().filter(|path| !(has_own && listed.contains(*path))) {
+            match claim(path) {
+                Ok(Some(file)) => {
+                    found.push(Claimed { is_export: file.is_export || listed.contains(path), ..file })
+                }
+                Err(error) if !has_own => skipped.push(error),
+                Ok(None) | Err(_) => {}
+            }
+        }
+        if has_own || found.iter().any(|file| !file.is_export && file.claim.aside.is_none()) {
+            found.retain(|file| !file.is_export);
+        }
+        // A list of devices is all that a run without events leaves.
+        if found.iter().all(|file| run_names::is_v3_agents(&file.input.name())) && !has_own {
+            found.iter_mut().for_each(|file| file.claim.aside = None);
+        }
+        let has_any = !found.is_empty();
+        found.into_iter().for_each(|file| self.add(file).is_wanted |= !has_own);
+        has_any
     }
 
-    fn add(&mut self, path: &Path, is_named: bool) -> Result<bool> {
-        let input = Input::open(path)?;
-        let head = input.head()?;
-        let claim =
-            |(position, format): (usize, &Format)| Some((position, (format.recognise)(&input, &head)?));
-        let Some((position, Claim { tool, run, aside })) = FORMATS.iter().enumerate().find_map(claim) else {
-            return Ok(false);
-        };
-        let folder = path.parent().unwrap_or(path).into();
-        let saved = self.runs.entry((folder, tool, run)).or_default().entry(position).or_default();
-        saved.has_events |= aside.is_none();
-        saved.is_named |= is_named && aside.is_none();
+    fn add(&mut self, Claimed { input, format, claim, is_export }: Claimed) -> &mut Saved {
+        let formats =
+            &mut self.runs.entry((folder_of(input.path()), claim.tool, claim.run)).or_default().saved;
+        let is_twin = |known: &Saved| known.inputs.iter().any(|known| known.name() == input.name());
+        let is_twin = formats.get(&(format, false)).is_some_and(is_twin);
+        let saved = formats.entry((format, is_twin)).or_insert(Saved { format, ..Saved::default() });
+        saved.is_export |= is_export;
+        match claim.aside {
+            None => saved.main = saved.main.or(Some(saved.inputs.len())),
+            Some(what) => _ = self.first_aside.get_or_insert(refuse(input.path(), what)),
+        }
         saved.inputs.push(input);
-        if self.first_aside.is_none() {
-            self.first_aside = aside.map(|what| refuse(path, what));
-        }
-        Ok(true)
+        saved
     }
 
-    /// What is wrong with adding up the runs.
-    pub fn warning(&self) -> Option<String> {
-        passes::warning(self.runs.keys().map(|(folder, ..)| folder.as_path()))
+    /// Every process once, and what is wrong with adding them up.
+    pub fn convert(self, left_out: &mut LeftOut) -> Result<(Vec<Process>, Option<String>)> {
+        let (mut readings, mut folders) = (Vec::new(), Vec::new());
+        for ((folder, ..), Namesakes { own: mut read, saved }) in self.runs {
+            choice::read_once(&Vec::from_iter(saved.into_values()), &mut read, left_out)?;
+            folders.extend((!read.iter().all(Reading::is_own)).then_some(folder));
+            readings.extend(read);
+        }
+        if readings.is_empty() {
+            left_out.failures.extend(self.first_aside);
+        }
+        left_out.notes.extend(sameness::drop_repeats(&mut readings)?);
+        let warning = passes::warning(folders.iter().map(PathBuf::as_path))
+            .or_else(|| sameness::separate_runs(&readings));
+        Ok((readings.into_iter().flat_map(|reading| reading.processes).collect(), warning))
     }
+}
 
-    pub fn convert(self, files: &mut Vec<TraceFile>, skipped: &mut Vec<Error>) -> Result<()> {
-        for formats in self.runs.into_values() {
-            let (mut converted, mut failures) = (None, Vec::new());
-            for (position, saved) in formats.iter().filter(|(_, saved)| saved.has_events) {
-                let _stage = saved.inputs[0].begin(0);
-                let mut run = Run::new(saved.inputs[0].path());
-                match (FORMATS[*position].convert)(&saved.inputs, &mut run) {
-                    Ok(()) if run.is_empty() => converted = converted.or(Some((run, saved))),
-                    Ok(()) => {
-                        converted = Some((run, saved));
-                        break;
-                    }
-                    Err(error @ (Error::Spill(_) | Error::Cancelled)) => return Err(error),
-                    Err(error) => failures.push((error, saved.is_named)),
-                }
-            }
-            for (error, is_named) in failures {
-                if is_named && converted.is_none() {
-                    return Err(error);
-                }
-                skipped.push(error);
-            }
-            if let Some((run, saved)) = converted {
-                files.extend(run.finish(&saved.inputs)?);
-            }
-        }
-        if files.is_empty() {
-            skipped.extend(self.first_aside);
-        }
-        Ok(())
-    }
+fn claim(path: &Path) -> Result<Option<Claimed>> {
+    let input = Input::open(path)?;
+    let head = input.head()?;
+    let ask = |(position, format): (usize, &Format)| Some((position, (format.recognise)(&input, &head)?));
+    let claimed = FORMATS.iter().enumerate().find_map(ask);
+    Ok(claimed.map(|(format, claim)| Claimed {
+        input,
+        format,
+        claim,
+        is_export: own_exports::is_signed(&head),
+    }))
+}
+
+/// The same however the path is spelled.
+fn folder_of(path: &Path) -> PathBuf {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    folder.canonicalize().unwrap_or_else(|_| folder.into())
 }
 
 fn refuse(path: &Path, cause: impl ToString) -> Error {

@@ -7,50 +7,69 @@ use std::{fs, io};
 
 use roctape_collector::format::{FILE_EXTENSION, ReadError, TraceFile};
 
-use super::{Error, Result};
-use crate::import::Importer;
+use super::{Error, Process, Result, listed};
+use crate::import::{Importer, LeftOut};
 
-/// The traces at `paths`, a file for each process, and why some of what a folder holds was left out.
-pub(super) fn open(paths: &[impl AsRef<Path>]) -> Result<(Vec<TraceFile>, Vec<String>)> {
-    let (mut walk, mut importer, mut files) = (Walk::default(), Importer::default(), Vec::new());
-    for path in paths.iter().map(AsRef::as_ref) {
-        let skipped_before = walk.skipped.len();
-        let Some(found) = walk.files(path)? else { continue };
-        if !path.is_dir() {
-            // An empty file would pass for one of ours that was cut off.
-            let is_foreign = path.extension().is_some_and(|end| end != FILE_EXTENSION);
-            if is_foreign && fs::metadata(path).is_ok_and(|file| file.len() == 0) {
-                return Err(Error::Refused { path: path.into(), cause: "the file is empty".into() });
-            }
-            match TraceFile::open(path) {
-                Err(ReadError::NotATrace { .. }) => importer.add_named(path)?,
-                opened => files.push(opened?),
-            }
-            continue;
-        }
-        let (ours, others): (Vec<_>, Vec<_>) =
-            found.into_iter().partition(|file| file.extension().is_some_and(|end| end == FILE_EXTENSION));
-        let files_before = files.len();
-        for file in &ours {
-            match TraceFile::open(file) {
-                Ok(opened) => files.push(opened),
-                Err(error @ ReadError::NewerVersion { .. }) => return Err(error.into()),
-                Err(error) => walk.skipped.push(error.into()),
-            }
-        }
-        // What lies beside our own files was most likely exported from them.
-        let gave_any = files.len() > files_before || importer.add_found(&others, &mut walk.skipped);
-        if !gave_any && !walk.met_known {
-            return Err(walk.skipped.drain(skipped_before..).next().unwrap_or(Error::NoFiles(path.into())));
+/// The processes at `paths`, each once, and what is wrong with the set of their files.
+pub(super) fn open(paths: &[impl AsRef<Path>]) -> Result<(Vec<Process>, Vec<String>)> {
+    let (mut walk, mut importer) = (Walk::default(), Importer::default());
+    // Files come first, so that one that is named is read even if its folder would pass over it.
+    let (folders, files): (Vec<_>, Vec<_>) = paths.iter().map(AsRef::as_ref).partition(|path| path.is_dir());
+    for path in files {
+        if walk.files(path)?.is_some() {
+            add_file(path, &mut importer)?;
         }
     }
-    let warning = importer.warning();
-    importer.convert(&mut files, &mut walk.skipped)?;
-    if files.is_empty() {
+    for path in folders {
+        add_folder(path, &mut walk, &mut importer)?;
+    }
+    let mut left_out = LeftOut { failures: walk.skipped, ..LeftOut::default() };
+    let (processes, warning) = importer.convert(&mut left_out)?;
+    let LeftOut { failures, notes, passed_over } = left_out;
+    if processes.is_empty() {
         let first = paths.first().map_or_else(PathBuf::new, |path| path.as_ref().into());
-        return Err(walk.skipped.into_iter().next().unwrap_or(Error::NoFiles(first)));
+        return Err(failures.into_iter().next().unwrap_or(Error::NoFiles(first)));
     }
-    Ok((files, walk.skipped.iter().map(|error| format!("left out a file: {error}")).chain(warning).collect()))
+    let passed_over = (!passed_over.is_empty()).then(|| {
+        let names = listed(passed_over.iter());
+        format!("a folder with .roctape files is read from those alone; name these to read them: {names}")
+    });
+    let failures = failures.iter().map(|error| format!("left out a file: {error}"));
+    Ok((processes, failures.chain(notes).chain(passed_over).chain(warning).collect()))
+}
+
+fn add_file(path: &Path, importer: &mut Importer) -> Result<()> {
+    // An empty file would pass for one of ours that was cut off.
+    let is_foreign = path.extension().is_some_and(|end| end != FILE_EXTENSION);
+    if is_foreign && fs::metadata(path).is_ok_and(|file| file.len() == 0) {
+        return Err(Error::Refused { path: path.into(), cause: "the file is empty".into() });
+    }
+    match TraceFile::open(path) {
+        Err(ReadError::NotATrace { .. }) => importer.add_named(path),
+        opened => Process::load(opened?).map(|process| importer.add_own(process)),
+    }
+}
+
+fn add_folder(path: &Path, walk: &mut Walk, importer: &mut Importer) -> Result<()> {
+    let skipped_before = walk.skipped.len();
+    let Some(found) = walk.files(path)? else { return Ok(()) };
+    let (ours, others): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|file| file.extension().is_some_and(|end| end == FILE_EXTENSION));
+    let mut has_own = false;
+    for file in &ours {
+        match TraceFile::open(file) {
+            Ok(opened) => {
+                importer.add_own(Process::load(opened)?);
+                has_own = true;
+            }
+            Err(error @ ReadError::NewerVersion { .. }) => return Err(error.into()),
+            Err(error) => walk.skipped.push(error.into()),
+        }
+    }
+    if !importer.add_found(&others, has_own, &mut walk.skipped) && !has_own && !walk.met_known {
+        return Err(walk.skipped.drain(skipped_before..).next().unwrap_or(Error::NoFiles(path.into())));
+    }
+    Ok(())
 }
 
 /// Lists files, each once however it is reached.

@@ -13,7 +13,7 @@ fn variable<'a>(process: &'a Process, names: &[&str]) -> Option<&'a str> {
     names.iter().find_map(|name| process.property(&format!("{}{name}", key::ENV_PREFIX)))
 }
 
-pub(super) fn listed(items: impl Iterator<Item = impl ToString>) -> String {
+pub(crate) fn listed(items: impl Iterator<Item = impl ToString>) -> String {
     let mut items: Vec<_> = items.take(MAX_LISTED + 1).map(|item| item.to_string()).collect();
     items.iter_mut().skip(MAX_LISTED).for_each(|item| *item = "…".into());
     items.join(", ")

@@ -89,7 +89,7 @@ pub struct Process {
 }
 
 impl Process {
-    pub(super) fn load(file: TraceFile) -> Result<Self> {
+    pub(crate) fn load(file: TraceFile) -> Result<Self> {
         let mut process = Self {
             index: 0,
             file,

@@ -26,8 +26,8 @@ impl Trace {
         let opened = files::open(paths);
         // A cancelled import would pass for a bad file.
         Progress::current().check()?;
-        let (files, mut problems) = opened?;
-        let trace = Self::of_files(files)?;
+        let (processes, mut problems) = opened?;
+        let trace = Self::of_processes(processes)?;
         // Whoever names files has chosen them.
         if paths.iter().all(|path| path.as_ref().is_dir()) {
             problems.extend(job::problems(&trace.processes));
@@ -36,7 +36,10 @@ impl Trace {
     }
 
     pub(crate) fn of_files(files: Vec<TraceFile>) -> Result<Self> {
-        let mut processes = files.into_iter().map(Process::load).collect::<Result<Vec<_>>>()?;
+        Self::of_processes(files.into_iter().map(Process::load).collect::<Result<_>>()?)
+    }
+
+    fn of_processes(mut processes: Vec<Process>) -> Result<Self> {
         processes
             .sort_by_cached_key(|process| (process.rank(), process.host().map(String::from), process.pid()));
         for (index, process) in processes.iter_mut().enumerate() {
@@ -142,6 +145,11 @@ impl Trace {
         }
         warnings.extend(self.problems());
         warnings
+    }
+
+    /// What is wrong with the set of files, which no process's rows tell.
+    pub(crate) fn job_problems(&self) -> &[String] {
+        &self.problems
     }
 
     /// The warnings about what is missing or doubtful.

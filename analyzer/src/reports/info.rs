@@ -6,6 +6,7 @@ use roctape_collector::format::tables::{
 };
 use roctape_collector::format::{Row, Table};
 
+use crate::import::IMPORTED_BYTES;
 use crate::model::{Doubts, Process, Result, Trace, Window};
 use crate::table::{Field, Report, Shown, Unit, Value};
 
@@ -113,10 +114,12 @@ fn fields<'t>() -> Vec<Field<Info<'t>>> {
         card("roctape_version", "roctape", Unit::Text, |row| {
             row.process.property(key::ROCTAPE_VERSION).into()
         }),
+        card("imported_from", "Imported", Unit::Text, |row| row.process.property(key::IMPORTED_FROM).into()),
         card("file", "File", Unit::Text, |row| row.process.file.path().to_string_lossy().into()),
-        new("file_bytes", "Size", Unit::Bytes, |row| row.process.file.len_bytes().into())
-            .shown(Shown::IfRoom),
-        data("format_version", Unit::Id, |row| u64::from(row.process.file.version()).into()),
+        new("file_bytes", "Size", Unit::Bytes, |row| file_bytes(row.process).into()).shown(Shown::IfRoom),
+        data("format_version", Unit::Id, |row| {
+            (!row.process.is_imported()).then(|| u64::from(row.process.file.version())).into()
+        }),
     ]
 }
 
@@ -131,6 +134,14 @@ impl Info<'_> {
     fn count(&self, table: &Table, domain: Domain) -> Value {
         let count = self.counts.iter().find(|&&(id, _)| id == table.id).map(|&(_, count)| count);
         count.filter(|&count| count > 0 || self.process.why_untraced(domain).is_none()).into()
+    }
+}
+
+/// Of another tool's run, all its files together.
+fn file_bytes(process: &Process) -> Option<u64> {
+    match process.is_imported() {
+        true => process.property(IMPORTED_BYTES)?.parse().ok(),
+        false => Some(process.file.len_bytes()),
     }
 }
 

@@ -115,6 +115,6 @@ fn a_wrong_path_or_an_empty_trace_is_explained() {
     assert!(error(&folder.path().join("typo")).contains("typo does not exist"));
     assert!(error(folder.path()).contains("holds no .roctape file"));
     fs::write(folder.path().join("app.log"), "starting").unwrap();
-    assert!(error(&folder.path().join("app.log")).ends_with("app.log is not a roctape trace"));
+    assert!(error(&folder.path().join("app.log")).contains("app.log: this is not a roctape trace"));
     assert!(Recording::new(&folder, 1).open().warnings()[0].starts_with("the trace holds no events"));
 }

@@ -7,10 +7,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use roctape_analyzer::export::Folder;
 use roctape_analyzer::model::Progress;
 
-/// Readers of Parquet folders skip hidden files.
-const LIST: &str = ".roctape-export";
+const LIST: &str = Folder::LIST;
 
 /// Has `fill` write into a draft, whose files appear only once all of them are whole.
 /// `spare` refuses the files of an earlier export that must stay.

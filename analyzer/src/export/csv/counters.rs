@@ -6,10 +6,12 @@ use roctape_collector::format::Row;
 use roctape_collector::format::tables::{Counter, Kernel, UntimedKernel};
 use serde::{Deserialize, Serialize};
 
+use super::correlations::Correlations;
 use super::ids::Ids;
 use super::sheet::{Cell, Prefix, Sheet, cells};
 use super::{Part, Result};
-use crate::model::{self, Batch, Sorter, Window};
+use crate::grids;
+use crate::model::{Batch, Sorter, Window};
 
 const HEADER: &str = "Correlation_Id,Dispatch_Id,Agent_Id,Queue_Id,Process_Id,Thread_Id,Grid_Size,Kernel_Id,\
     Kernel_Name,Workgroup_Size,LDS_Block_Size,Scratch_Size,VGPR_Count,Accum_VGPR_Count,SGPR_Count,Counter_Name,\
@@ -32,7 +34,7 @@ enum Content {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Launch {
-    call: Option<u64>,
+    correlation: u64,
     queue: Option<u64>,
     thread: Option<u64>,
     grid: Option<u64>,
@@ -50,15 +52,19 @@ struct Value {
     bits: u64,
 }
 
-pub(super) fn write(part: &Part, prefix: Prefix) -> Result<()> {
+pub(super) fn write(part: &Part, correlations: &Correlations, prefix: Prefix) -> Result<()> {
     let (mut sorter, mut numbers) = (Sorter::new(SORT_BYTES), HashMap::new());
-    if push(part, &mut sorter, |batch, row| value(part, batch, row, &mut numbers))? == 0 {
+    if push(part, &mut sorter, |batch, row| Ok(value(part, batch, row, &mut numbers)))? == 0 {
         return Ok(());
     }
-    push(part, &mut sorter, |_, kernel| Some(timed_launch(kernel)))?;
+    push(part, &mut sorter, |batch, kernel: Kernel| {
+        Ok(Some(timed_launch(kernel, correlations.of_kernel(batch, &kernel)?)))
+    })?;
     push(part, &mut sorter, |_, kernel: UntimedKernel| {
-        let launch = Launch { grid: kernel.grid, workgroup: kernel.workgroup, ..Launch::default() };
-        Some(Item { dispatch: kernel.id, symbol: kernel.symbol, content: Content::Launch(launch) })
+        let correlation = correlations.of_dispatch(kernel.id);
+        let launch =
+            Launch { correlation, grid: kernel.grid, workgroup: kernel.workgroup, ..Launch::default() };
+        Ok(Some(Item { dispatch: kernel.id, symbol: kernel.symbol, content: Content::Launch(launch) }))
     })?;
 
     let names: HashMap<_, _> = numbers.into_iter().map(|(name, number)| (number, name)).collect();
@@ -71,7 +77,10 @@ pub(super) fn write(part: &Part, prefix: Prefix) -> Result<()> {
             Content::Launch(launch) => last = dispatch.map(|id| ((id, symbol), launch)),
             Content::Value(value) => {
                 let own = last.filter(|&(key, _)| Some(key) == dispatch.zip(Some(symbol)));
-                let launch = own.map(|(_, launch)| launch).unwrap_or_default();
+                let launch = own.map_or(
+                    Launch { correlation: correlations.of_dispatch(dispatch), ..Launch::default() },
+                    |(_, launch)| launch,
+                );
                 write_row(&mut sheet, &ids, (dispatch, symbol), launch, &value, &names[&value.name])?;
             }
         }
@@ -90,7 +99,7 @@ fn write_row(
     let [lds, scratch, vgprs, agprs, sgprs] = ids.resources(symbol, launch.lds_bytes, launch.scratch_bytes);
     let number = f64::from_bits(value.bits);
     sheet.row(&cells![
-        ids.launch(launch.call, dispatch),
+        launch.correlation,
         dispatch,
         &*ids.agent(value.device),
         launch.queue,
@@ -116,12 +125,15 @@ fn write_row(
 fn push<R: Row>(
     part: &Part,
     sorter: &mut Sorter<Item>,
-    mut convert: impl FnMut(&Batch, R) -> Option<Item>,
-) -> model::Result<u64> {
+    mut convert: impl FnMut(&Batch, R) -> Result<Option<Item>>,
+) -> Result<u64> {
     let mut count = 0;
     part.scan::<R>().starting_in(Window::ALL).try_for_each(|batch| {
-        let items = batch.rows().filter_map(|row| convert(batch, row));
-        items.inspect(|_| count += 1).try_for_each(|item| sorter.push(item))
+        for item in batch.rows().filter_map(|row| convert(batch, row).transpose()) {
+            sorter.push(item?)?;
+            count += 1;
+        }
+        Result::<()>::Ok(())
     })?;
     Ok(count)
 }
@@ -141,16 +153,13 @@ fn value(part: &Part, batch: &Batch, row: Counter, numbers: &mut HashMap<String,
     Some(Item { dispatch: row.kernel, symbol: row.symbol, content: Content::Value(value) })
 }
 
-fn timed_launch(kernel: Kernel) -> Item {
-    let product = |x: Option<u64>, y: Option<u64>, z: Option<u64>| {
-        x?.checked_mul(y.unwrap_or(1))?.checked_mul(z.unwrap_or(1))
-    };
+fn timed_launch(kernel: Kernel, correlation: u64) -> Item {
     let launch = Launch {
-        call: kernel.call,
+        correlation,
         queue: kernel.queue,
         thread: kernel.thread,
-        grid: product(kernel.grid_x, kernel.grid_y, kernel.grid_z),
-        workgroup: product(kernel.workgroup_x, kernel.workgroup_y, kernel.workgroup_z),
+        grid: grids::product(grids::grid(&kernel)),
+        workgroup: grids::product(grids::workgroup(&kernel)),
         lds_bytes: kernel.lds_bytes,
         scratch_bytes: kernel.scratch_bytes,
     };

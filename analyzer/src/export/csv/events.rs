@@ -5,38 +5,37 @@ use std::collections::btree_map::Entry;
 use std::io;
 
 use roctape_collector::format::tables::{
-    Allocation, Call, Direction, Kernel, Mark, MemoryAction, Range, Scratch, Transfer,
+    Allocation, Call, Kernel, Mark, MemoryAction, Range, Scratch, Transfer,
 };
 use roctape_collector::format::{Row, Span};
 
-use super::ids::{Ids, NO_CORRELATION, Streams};
+use super::correlations::{self, Correlations, NO_CORRELATION};
+use super::ids::{Ids, Streams};
 use super::ordered::Event;
 use super::sheet::{Cell, Prefix, Sheet, cells};
 use super::stats::Statistics;
 use super::topic::Topic;
 use super::{Part, Result};
+use crate::sdk_names;
 
 /// Writes the files, if there is a prefix for them, and adds up their rows.
-pub(super) fn write(part: &Part, prefix: Option<Prefix>) -> Result<Statistics> {
+pub(super) fn write(part: &Part, correlations: &Correlations, prefix: Option<Prefix>) -> Result<Statistics> {
     let (ids, mut streams) = (Ids::new(part.process, part.style), part.streams.clone());
     let pid = part.process.pid();
-    let mut files =
-        Files { prefix, pid, sheets: BTreeMap::new(), statistics: Statistics::default(), last_id: 0 };
+    let mut files = Files { prefix, pid, sheets: BTreeMap::new(), statistics: Statistics::default() };
     each(part, |row| files.call(&ids, row))?;
-    each(part, |row| files.kernel(&ids, &mut streams, row))?;
-    each(part, |row| files.copy(&ids, &mut streams, row))?;
-    each(part, |row| files.allocation(&ids, row))?;
+    each_work(part, correlations, |row, id| files.kernel(&ids, &mut streams, row, id))?;
+    each_work(part, correlations, |row, id| files.copy(&ids, &mut streams, row, id))?;
+    each_work(part, correlations, |row, id| files.allocation(&ids, row, id))?;
     each(part, |row| files.scratch(&ids, row))?;
-    // Last, since their ids follow all others.
-    let ranges = part.scan::<Range>().ordered(Event::of::<Range>(&["name"]));
-    for event in ranges.and(part.scan::<Mark>(), Event::of::<Mark>(&["name"])) {
+    for (position, event) in (0..).zip(correlations::markers(part, false)) {
         let event = event?;
         let range = if event.is::<Mark>() {
             moment(event.row())
         } else {
             part.process.clip_range(event.row(), part.window)
         };
-        files.marker(&range, event.text(0))?;
+        files.marker(&range, event.text(0), correlations.of_marker(position))?;
     }
     files.sheets.into_values().try_for_each(Sheet::finish)?;
     Ok(files.statistics)
@@ -44,6 +43,19 @@ pub(super) fn write(part: &Part, prefix: Option<Prefix>) -> Result<Statistics> {
 
 fn each<R: Row>(part: &Part, mut write: impl FnMut(&R) -> io::Result<()>) -> Result<()> {
     part.scan::<R>().ordered(Event::of::<R>(&[])).try_for_each(|event| Ok(write(&event?.row())?))
+}
+
+/// With each row's correlation id.
+fn each_work<R: Row>(
+    part: &Part,
+    correlations: &Correlations,
+    mut write: impl FnMut(&R, u64) -> io::Result<()>,
+) -> Result<()> {
+    part.scan::<R>().ordered(Event::with_path::<R>(&[], correlations.path_column())).try_for_each(|event| {
+        let event = event?;
+        let row = event.row();
+        Ok(write(&row, correlations.of_work(&row, event.path)?)?)
+    })
 }
 
 fn moment(mark: Mark) -> Range {
@@ -60,8 +72,6 @@ struct Files<'a> {
     pid: Option<u64>,
     sheets: BTreeMap<Topic, Sheet>,
     statistics: Statistics,
-    /// The greatest correlation id so far.
-    last_id: u64,
 }
 
 impl Files<'_> {
@@ -76,16 +86,11 @@ impl Files<'_> {
         }
     }
 
-    fn correlation(&mut self, call: Option<u64>) -> u64 {
-        let id = call.unwrap_or(NO_CORRELATION);
-        self.last_id = self.last_id.max(id);
-        id
-    }
-
     fn call(&mut self, ids: &Ids, call: &Call) -> io::Result<()> {
         let operation = ids.process.operations.get(&call.operation);
-        let (topic, domain) = Topic::of_api(operation.and_then(|known| known.domain));
-        let (name, id) = (ids.process.operation_name(call.operation), self.correlation(call.id));
+        let domain = operation.and_then(|known| known.domain);
+        let (topic, domain) = (Topic::of_api(domain), sdk_names::api_name(domain));
+        let (name, id) = (ids.process.operation_name(call.operation), call.id.unwrap_or(NO_CORRELATION));
         self.add(
             topic,
             &name,
@@ -95,19 +100,18 @@ impl Files<'_> {
     }
 
     /// The columns are fixed, so the domain's name says where a range was cut.
-    fn marker(&mut self, range: &Range, name: &str) -> io::Result<()> {
+    fn marker(&mut self, range: &Range, name: &str, id: u64) -> io::Result<()> {
         let domain = match (range.cut_start, range.cut_end) {
-            (false, false) => "MARKER_CORE_RANGE_API",
+            (false, false) => sdk_names::RANGES,
             (true, false) => "MARKER_CORE_RANGE_API_CUT_START",
             (false, true) => "MARKER_CORE_RANGE_API_CUT_END",
             (true, true) => "MARKER_CORE_RANGE_API_CUT_BOTH",
         };
-        let id = self.correlation(self.last_id.checked_add(1));
         let cells = cells![domain, name, self.pid, range.thread, id, range.start_ns, end_ns(range)];
         self.add(Topic::Marker, name, range, &cells)
     }
 
-    fn kernel(&mut self, ids: &Ids, streams: &mut Streams, kernel: &Kernel) -> io::Result<()> {
+    fn kernel(&mut self, ids: &Ids, streams: &mut Streams, kernel: &Kernel, id: u64) -> io::Result<()> {
         let (name, agent) = (ids.kernel_name(kernel.symbol), ids.agent(kernel.device));
         let [lds, scratch, vgprs, agprs, sgprs] =
             ids.resources(kernel.symbol, kernel.lds_bytes, kernel.scratch_bytes);
@@ -120,7 +124,7 @@ impl Files<'_> {
             kernel.id,
             kernel.symbol,
             &*name,
-            self.correlation(Some(ids.launch(kernel.call, kernel.id))),
+            id,
             kernel.start_ns,
             end_ns(kernel),
             lds,
@@ -138,21 +142,15 @@ impl Files<'_> {
         self.add(Topic::Kernel, &name, kernel, &cells)
     }
 
-    fn copy(&mut self, ids: &Ids, streams: &mut Streams, copy: &Transfer) -> io::Result<()> {
-        let name = match copy.direction {
-            Some(Direction::HostToHost) => "MEMORY_COPY_HOST_TO_HOST",
-            Some(Direction::HostToDevice) => "MEMORY_COPY_HOST_TO_DEVICE",
-            Some(Direction::DeviceToHost) => "MEMORY_COPY_DEVICE_TO_HOST",
-            Some(Direction::DeviceToDevice) => "MEMORY_COPY_DEVICE_TO_DEVICE",
-            None => "MEMORY_COPY_NONE",
-        };
+    fn copy(&mut self, ids: &Ids, streams: &mut Streams, copy: &Transfer, id: u64) -> io::Result<()> {
+        let name = sdk_names::copy_name(copy.direction);
         let (from, to) = (ids.agent(copy.source_device), ids.agent(copy.device));
-        let (stream, id) = (streams.number(ids.process, copy.stream), self.correlation(copy.call));
+        let stream = streams.number(ids.process, copy.stream);
         let cells = cells!["MEMORY_COPY", name, stream, &*from, &*to, id, copy.start_ns, end_ns(copy)];
         self.add(Topic::Copy, name, copy, &cells)
     }
 
-    fn allocation(&mut self, ids: &Ids, row: &Allocation) -> io::Result<()> {
+    fn allocation(&mut self, ids: &Ids, row: &Allocation, id: u64) -> io::Result<()> {
         let (name, is_free) = match row.action {
             Some(MemoryAction::Allocate) => ("MEMORY_ALLOCATION_ALLOCATE", false),
             Some(MemoryAction::AllocateVirtual) => ("MEMORY_ALLOCATION_VMEM_ALLOCATE", false),
@@ -163,7 +161,6 @@ impl Files<'_> {
         // rocprofv3 gives a free no agent and the size 0.
         let (agent, bytes) = (ids.agent(row.device.filter(|_| !is_free)), row.bytes.or(is_free.then_some(0)));
         let address = row.address.map(|address| format!("{address:#018x}")).unwrap_or_default();
-        let id = self.correlation(row.call);
         let cells =
             cells!["MEMORY_ALLOCATION", name, &*agent, bytes, &*address, id, row.start_ns, end_ns(row)];
         self.add(Topic::Allocation, name, row, &cells)

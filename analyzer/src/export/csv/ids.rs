@@ -12,9 +12,6 @@ use crate::model::{Process, Result, Trace};
 /// LDS is handed out in blocks of this size.
 const LDS_BLOCK_BYTES: u64 = 512;
 
-/// The SDK's correlation id for what has none.
-pub(super) const NO_CORRELATION: u64 = 0;
-
 /// rocprofv3's `--agent-index`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum AgentIndex {
@@ -63,7 +60,6 @@ pub(super) struct Ids<'t> {
     pub process: &'t Process,
     style: Style,
     agents: HashMap<u64, String>,
-    is_imported_without_calls: bool,
 }
 
 impl<'t> Ids<'t> {
@@ -75,13 +71,7 @@ impl<'t> Ids<'t> {
             _ => format!("Agent {}", logical_node(process, row.id)),
         };
         let agents = process.devices.iter().map(|(&id, device)| (id, label(&device.row))).collect();
-        let is_imported_without_calls = process.is_imported() && process.row_count(Call::TABLE) == 0;
-        Self { process, style, agents, is_imported_without_calls }
-    }
-
-    /// A kernel's correlation id. Scripts tell kernels apart by it, so without calls the dispatch id stands in.
-    pub fn launch(&self, call: Option<u64>, dispatch: Option<u64>) -> u64 {
-        call.or(dispatch.filter(|_| self.is_imported_without_calls)).unwrap_or(NO_CORRELATION)
+        Self { process, style, agents }
     }
 
     pub fn agent(&self, device: Option<u64>) -> Cow<'_, str> {

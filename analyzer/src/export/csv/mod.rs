@@ -1,6 +1,7 @@
 //! rocprofv3's CSV files, column for column as version 1.0.0 writes them: a set for each process.
 
 mod agents;
+mod correlations;
 mod counters;
 mod events;
 mod ids;
@@ -16,6 +17,7 @@ use std::collections::HashSet;
 use roctape_collector::format::Row;
 use roctape_collector::format::tables::{Counter, UntimedKernel};
 
+use self::correlations::Correlations;
 pub use self::ids::{AgentIndex, Streams};
 use self::sheet::Prefix;
 pub use self::stats::Statistics;
@@ -67,9 +69,10 @@ impl<'t> Part<'t> {
     /// Writes `kernel_trace.csv` and the rest, each after the prefix. A file that would have no rows is left out.
     pub fn write(&self, folder: &Folder, prefix: &str) -> Result<Statistics> {
         let prefix = Prefix(folder, prefix);
-        let statistics = events::write(self, Some(prefix))?;
-        counters::write(self, prefix)?;
-        samples::write(self, prefix)?;
+        let correlations = Correlations::of(self)?;
+        let statistics = events::write(self, &correlations, Some(prefix))?;
+        counters::write(self, &correlations, prefix)?;
+        samples::write(self, &correlations, prefix)?;
         agents::write(self.process, prefix)?;
         if !self.style.without_stats {
             statistics.write(prefix)?;
@@ -79,7 +82,7 @@ impl<'t> Part<'t> {
 
     /// What [`Self::write`] returns, without the files.
     pub fn statistics(&self) -> Result<Statistics> {
-        events::write(self, None)
+        events::write(self, &Correlations::of(self)?, None)
     }
 
     fn scan<R: Row>(&self) -> Scan<'t> {

@@ -3,6 +3,7 @@
 use roctape_collector::format::Row;
 use serde::{Deserialize, Serialize};
 
+use crate::export::range_index::path_key;
 use crate::model::{Batch, Timed};
 
 /// The widest table that is exported fits.
@@ -15,6 +16,8 @@ pub(super) struct Event {
     table: u16,
     words: [u64; WORDS],
     texts: Vec<String>,
+    /// The key of a path of ranges, if that was asked for.
+    pub path: Option<i64>,
 }
 
 impl Timed for Event {
@@ -30,14 +33,24 @@ impl Timed for Event {
 impl Event {
     /// Converts batches of `R`, keeping the named text columns.
     pub fn of<R: Row>(text_columns: &'static [&'static str]) -> impl FnMut(&Batch, &mut Vec<Self>) {
+        Self::with_path::<R>(text_columns, None)
+    }
+
+    /// The same, with the key of the path in one column.
+    pub fn with_path<R: Row>(
+        text_columns: &'static [&'static str],
+        path_column: Option<&'static str>,
+    ) -> impl FnMut(&Batch, &mut Vec<Self>) {
         move |batch, events| {
+            let mut paths = path_column.map(|name| batch.column(name));
             let mut columns: Vec<_> = text_columns.iter().map(|name| batch.column(name)).collect();
             events.extend(batch.rows::<R>().map(|row| {
                 let mut words = [0; WORDS];
                 words.iter_mut().zip(row.to_words().as_ref()).for_each(|(word, value)| *word = *value);
                 let texts = columns.iter_mut().map(|ids| batch.texts.get(ids.next().flatten()));
                 let texts = texts.map(|text| text.unwrap_or_default().into()).collect();
-                Self { trace_ns: batch.process.trace_ns(words[0]), table: R::TABLE.id, words, texts }
+                let path = paths.as_mut().and_then(|paths| path_key(batch, paths.next()?));
+                Self { trace_ns: batch.process.trace_ns(words[0]), table: R::TABLE.id, words, texts, path }
             }));
         }
     }

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use roctape_collector::format::tables::{Kernel, PcSample};
 
-use super::ids::Ids;
+use super::correlations::Correlations;
 use super::ordered::Event;
 use super::sheet::{Prefix, Sheet, cells};
 use super::{Part, Result};
-use crate::model::{self, Window};
+use crate::model::Window;
 
 const HEADER: &str = "Sample_Timestamp,Exec_Mask,Dispatch_Id,Instruction,Instruction_Comment,Correlation_Id,\
     Wave_Issued_Instruction,Instruction_Type,Stall_Reason,Wave_Count";
@@ -16,9 +16,9 @@ const HEADER: &str = "Sample_Timestamp,Exec_Mask,Dispatch_Id,Instruction,Instruc
 const METHODS: [(&str, usize); 2] = [("pc_sampling_host_trap", 6), ("pc_sampling_stochastic", 10)];
 const TEXTS: &[&str] = &["instruction", "source", "instruction_type", "stall_reason"];
 
-pub(super) fn write(part: &Part, prefix: Prefix) -> Result<()> {
-    let calls = calls_of_sampled_kernels(part)?;
-    let (ids, mut sheets) = (Ids::new(part.process, part.style), [None, None]);
+pub(super) fn write(part: &Part, correlations: &Correlations, prefix: Prefix) -> Result<()> {
+    let calls = calls_of_sampled_kernels(part, correlations)?;
+    let mut sheets = [None, None];
     for event in part.scan::<PcSample>().ordered(Event::of::<PcSample>(TEXTS)) {
         let event = event?;
         let sample: PcSample = event.row();
@@ -41,7 +41,7 @@ pub(super) fn write(part: &Part, prefix: Prefix) -> Result<()> {
             sample.kernel,
             event.text(0),
             undecoded.as_deref().unwrap_or(event.text(1)),
-            ids.launch(call, sample.kernel),
+            call.unwrap_or(correlations.of_dispatch(sample.kernel)),
             sample.issued,
             &*kind,
             &*reason,
@@ -60,18 +60,20 @@ fn in_full(family: &str, name: &str) -> String {
     }
 }
 
-fn calls_of_sampled_kernels(part: &Part) -> model::Result<HashMap<u64, Option<u64>>> {
+/// The correlation id of each kernel that has samples.
+fn calls_of_sampled_kernels(part: &Part, correlations: &Correlations) -> Result<HashMap<u64, Option<u64>>> {
     let mut calls = HashMap::new();
     part.scan::<PcSample>().for_each(|batch| {
         calls.extend(batch.column::<Option<u64>>("kernel").flatten().map(|id| (id, None)));
     })?;
     if !calls.is_empty() {
-        part.scan::<Kernel>().starting_in(Window::ALL).for_each(|batch| {
+        part.scan::<Kernel>().starting_in(Window::ALL).try_for_each(|batch| {
             for kernel in batch.rows::<Kernel>() {
                 if let Some(call) = kernel.id.and_then(|id| calls.get_mut(&id)) {
-                    *call = kernel.call;
+                    *call = Some(correlations.of_kernel(batch, &kernel)?);
                 }
             }
+            Result::<()>::Ok(())
         })?;
     }
     Ok(calls)

@@ -62,20 +62,14 @@ impl Topic {
         }
     }
 
-    /// The file of an API's calls, and their `Domain` cell. Calls of no known API go among HIP's.
-    pub fn of_api(domain: Option<Domain>) -> (Self, &'static str) {
+    /// The file of an API's calls. Those of no known API go among HIP's.
+    pub fn of_api(domain: Option<Domain>) -> Self {
         match domain {
-            Some(Domain::Hip) => (Self::Hip, "HIP_RUNTIME_API_EXT"),
-            Some(Domain::HipCompiler) => (Self::Hip, "HIP_COMPILER_API_EXT"),
-            Some(Domain::HsaCore) => (Self::Hsa, "HSA_CORE_API"),
-            Some(Domain::HsaAmd) => (Self::Hsa, "HSA_AMD_EXT_API"),
-            Some(Domain::HsaImage) => (Self::Hsa, "HSA_IMAGE_EXT_API"),
-            Some(Domain::HsaFinalizer) => (Self::Hsa, "HSA_FINALIZE_EXT_API"),
-            Some(Domain::Markers) => (Self::Marker, "MARKER_CONTROL_API"),
-            Some(Domain::Rccl) => (Self::Rccl, "RCCL_API"),
-            Some(Domain::RocDecode) => (Self::RocDecode, "ROCDECODE_API_EXT"),
-            Some(Domain::RocJpeg) => (Self::RocJpeg, "ROCJPEG_API"),
-            _ => (Self::Hip, "NONE"),
+            Some(Domain::HsaCore | Domain::HsaAmd | Domain::HsaImage | Domain::HsaFinalizer) => Self::Hsa,
+            Some(Domain::Rccl) => Self::Rccl,
+            Some(Domain::RocDecode) => Self::RocDecode,
+            Some(Domain::RocJpeg) => Self::RocJpeg,
+            _ => Self::Hip,
         }
     }
 }

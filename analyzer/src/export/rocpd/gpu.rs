@@ -9,9 +9,11 @@ use roctape_collector::format::tables::{
 use rusqlite::{OptionalExtension, params};
 use serde_json::{Value, json};
 
-use super::sink::{Sink, bits, extdata, path_key, time};
+use super::sink::{Sink, bits, extdata, time};
 use crate::export::Result;
+use crate::export::range_index::{self, path_key, shared};
 use crate::model::Batch;
+use crate::{grids, sdk_names};
 
 /// What all GPU work has.
 struct Launch {
@@ -21,13 +23,6 @@ struct Launch {
     end: i64,
     event: i64,
     extdata: String,
-}
-
-/// The leading columns that all GPU work shares.
-fn shared<R: Row>(row: &R) -> Kernel {
-    const SHARED: usize = Kernel::TABLE.position("symbol");
-    let words = row.to_words();
-    Kernel::from_words(|position| if position < SHARED { words.as_ref()[position] } else { 0 })
 }
 
 fn type_of(action: Option<MemoryAction>) -> Option<&'static str> {
@@ -55,20 +50,17 @@ impl Sink<'_> {
 
     /// The correlation id of the launching call. If that was not exported, the innermost range's, as
     /// rocprofv3 has it when it traces no calls.
-    fn correlation(&self, batch: &Batch, work: &Kernel, thread: i64) -> Result<i64> {
+    fn correlation(&self, batch: &Batch, work: &Kernel) -> Result<i64> {
         let mut calls = self.connection.prepare_cached("SELECT id FROM temp.calls WHERE id = ?")?;
         if let Some(id) = calls.query_row([bits(work.call)], |row| row.get(0)).optional()? {
             return Ok(id);
         }
-        let sql =
-            "SELECT id FROM temp.ranges WHERE thread = ? AND path = ? AND start <= ? ORDER BY start DESC";
-        let key = (thread, path_key(batch, work.range), time(work.launch_ns.unwrap_or(work.start_ns)));
-        Ok(self.connection.prepare_cached(sql)?.query_row(key, |row| row.get(0)).optional()?.unwrap_or(0))
+        Ok(range_index::find(self.connection, work, path_key(batch, work.range))?.unwrap_or(0))
     }
 
     fn launch(&mut self, batch: &Batch, work: Kernel, category: &str, mut saved: Value) -> Result<Launch> {
         let ((start, end), thread) = (self.span(&work), self.thread(work.thread)?);
-        let correlation = self.correlation(batch, &work, thread)?;
+        let correlation = self.correlation(batch, &work)?;
         saved["launch_ns"] = work.launch_ns.into();
         saved["graph"] = work.graph.into();
         saved["inverted_ns"] = (work.duration_ns < 0).then_some(work.duration_ns).into();
@@ -100,8 +92,8 @@ impl Sink<'_> {
         let (symbol, agent, queue) =
             (self.symbol(kernel.symbol)?, self.agent(kernel.device)?, self.queue(kernel.queue)?);
         let [id, lds, scratch] = [kernel.id, kernel.lds_bytes, kernel.scratch_bytes].map(bits);
-        let [grid_x, grid_y, grid_z] = [kernel.grid_x, kernel.grid_y, kernel.grid_z].map(bits);
-        let [x, y, z] = [kernel.workgroup_x, kernel.workgroup_y, kernel.workgroup_z].map(bits);
+        let [grid_x, grid_y, grid_z] = grids::grid(&kernel).map(bits);
+        let [x, y, z] = grids::workgroup(&kernel).map(bits);
         // Only `rocprofv3 --kernel-rename` names a region here, but AMD's views need the row.
         let region = self.string("")?;
         self.insert(
@@ -151,8 +143,7 @@ impl Sink<'_> {
     fn write_copy(&mut self, batch: &Batch, copy: Transfer) -> Result<()> {
         let Launch { thread, stream, start, end, event, extdata } =
             self.launch(batch, shared(&copy), "MEMORY_COPY", json!({ "kernel": copy.kernel }))?;
-        let direction = copy.direction.map_or("none", |direction| direction.name());
-        let name = self.string(&format!("MEMORY_COPY_{}", direction.to_uppercase().replace('-', "_")))?;
+        let name = self.string(sdk_names::copy_name(copy.direction))?;
         let (source, target) = (self.agent(copy.source_device)?, self.agent(copy.device)?);
         let columns = "tid stream_id start end event_id extdata name_id src_agent_id dst_agent_id size";
         let values =

@@ -3,32 +3,18 @@
 use std::collections::HashMap;
 
 use roctape_collector::format::Row;
-use roctape_collector::format::tables::{Call, Direction, Domain, Mark, Range, RangeKind, stream};
+use roctape_collector::format::tables::{Call, Mark, Range, RangeKind, stream};
 use rusqlite::params;
 use serde_json::{Value, json};
 
-use super::sink::{Sink, bits, extdata, path_key, time};
+use super::sink::{Sink, bits, extdata, time};
 use crate::export::Result;
+use crate::export::range_index::{self, path_key};
 use crate::model::Batch;
+use crate::sdk_names::{self, RANGES as MARKERS};
 
-const MARKERS: &str = "MARKER_CORE_RANGE_API";
 /// Leaves room for the ids of ranges, which follow those of calls.
 const MAX_CALL_ID: u64 = 1 << 62;
-
-fn category_of(domain: Option<Domain>) -> &'static str {
-    match domain {
-        Some(Domain::Hip) => "HIP_RUNTIME_API_EXT",
-        Some(Domain::HipCompiler) => "HIP_COMPILER_API_EXT",
-        Some(Domain::HsaCore) => "HSA_CORE_API",
-        Some(Domain::HsaAmd) => "HSA_AMD_EXT_API",
-        Some(Domain::HsaImage) => "HSA_IMAGE_EXT_API",
-        Some(Domain::HsaFinalizer) => "HSA_FINALIZE_EXT_API",
-        Some(Domain::Rccl) => "RCCL_API",
-        Some(Domain::RocDecode) => "ROCDECODE_API_EXT",
-        Some(Domain::RocJpeg) => "ROCJPEG_API",
-        _ => "NONE",
-    }
-}
 
 /// A call's typed columns under HIP's names for them: type, name and value.
 fn typed_arguments(
@@ -43,12 +29,7 @@ fn typed_arguments(
         "hipSetDevice" => ("int", "deviceId", call.value.map(|ordinal| ordinal.to_string())),
         _ => ("unsigned int", "flags", call.value.map(|flags| flags.to_string())),
     };
-    let kind = call.direction.map(|direction| match direction {
-        Direction::HostToHost => "HostToHost".into(),
-        Direction::HostToDevice => "HostToDevice".into(),
-        Direction::DeviceToHost => "DeviceToHost".into(),
-        Direction::DeviceToDevice => "DeviceToDevice".into(),
-    });
+    let kind = call.direction.map(|direction| sdk_names::copy_kind(direction).into());
     // `hipStreamPerThread` is 2.
     let handle = call.stream.map(|handle| stream::owner(handle).map_or(handle, |_| 2));
     [
@@ -97,7 +78,7 @@ impl Sink<'_> {
         let (process, id) = (self.process, bits(call.id.filter(|id| *id < MAX_CALL_ID)).unwrap_or(0));
         let function = process.operation_name(call.operation);
         let domain = process.operations.get(&call.operation).and_then(|known| known.domain);
-        let event = self.event(category_of(domain), [id, 0], None)?;
+        let event = self.event(sdk_names::api_name(domain), [id, 0], None)?;
         self.connection.prepare_cached("REPLACE INTO temp.calls VALUES (?)")?.execute([id])?;
 
         let text = batch.texts.get(call.args_entry);
@@ -127,13 +108,10 @@ impl Sink<'_> {
     }
 
     fn write_range(&mut self, batch: &Batch, range: Range, id: i64) -> Result<()> {
+        range_index::add(self.connection, &range, path_key(batch, range.name), id)?;
         let range = self.process.clip_range(range, self.window);
         let (span, thread) = (self.span(&range), self.thread(range.thread)?);
         let is_start_stop = range.kind == Some(RangeKind::StartStop);
-        if let Some(path) = path_key(batch, range.name).filter(|_| !is_start_stop) {
-            let mut index = self.connection.prepare_cached("REPLACE INTO temp.ranges VALUES (?, ?, ?, ?)")?;
-            index.execute([thread, path, span.0, id])?;
-        }
         let event =
             self.event(MARKERS, [id, 0], Some(batch.texts.get(range.name).unwrap_or("unknown range")))?;
         let function = if is_start_stop { "roctxProcessRangeA" } else { "roctxThreadRangeA" };

@@ -29,6 +29,9 @@ pub(super) const FORMAT: Format = Format {
     writer: Writer::File(write),
 };
 
+/// In the file's header, so that a folder's reader can tell the export from the trace beside it.
+pub(crate) const APPLICATION_ID: [u8; 4] = *b"rctp";
+
 /// The caller throws the file away if anything fails, so SQLite need not be able to undo.
 const SETUP: &str = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = OFF;
                      PRAGMA temp.journal_mode = OFF; BEGIN";
@@ -44,6 +47,7 @@ fn write(trace: &Trace, window: Window, path: &Path) -> Result<Warnings> {
     let connection =
         Connection::open_with_flags(std::path::absolute(path)?, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     connection.execute_batch(SETUP)?;
+    connection.pragma_update(None, "application_id", i32::from_be_bytes(APPLICATION_ID))?;
     let (mut suffixes, mut lone_counters) = (Vec::new(), 0);
     for process in trace.processes() {
         let mut sink = Sink::new(&connection, trace, process, window)?;

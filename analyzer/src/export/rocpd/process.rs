@@ -10,9 +10,6 @@ use serde_json::{Value, json};
 use super::sink::{Sink, bits};
 use crate::export::Result;
 
-/// How the warnings begin that concern the set of a trace's files, and that no process's rows tell.
-const ABOUT_THE_FILES: [&str; 3] = ["left out a file", "the trace lacks", "the trace mixes"];
-
 impl Sink<'_> {
     pub(super) fn write_process(&mut self) -> Result<()> {
         let process = self.process;
@@ -61,11 +58,7 @@ impl Sink<'_> {
     /// What the importer needs to give the same warnings and the same `info`.
     fn status(&self) -> Result<Value> {
         let process = self.process;
-        let mut warnings = Vec::new();
-        if self.is_last() {
-            warnings = self.trace.warnings();
-            warnings.retain(|warning| ABOUT_THE_FILES.iter().any(|start| warning.starts_with(start)));
-        }
+        let mut warnings = if self.is_last() { self.trace.job_problems().to_vec() } else { Vec::new() };
         let is_damaged = process.damaged_segments() > 0;
         if is_damaged {
             let path = process.file.path().display();

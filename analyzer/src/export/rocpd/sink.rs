@@ -5,19 +5,18 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use roctape_collector::format::tables::{Subject, key, stream};
-use roctape_collector::format::{Row, Span, TextId};
+use roctape_collector::format::{Row, Span};
 use rusqlite::{Connection, Statement, ToSql, params};
 use serde_json::{Value, json};
 
 use super::schema;
-use crate::export::Result;
+use crate::export::{Result, range_index};
 use crate::model::{Batch, Process, Trace, Window};
 
-/// What GPU work looks up to find its call, its range, and the kernel of a counter.
+/// What GPU work looks up to find its call, and the kernel of a counter.
 const INDEXES: &str = "
-    DROP TABLE IF EXISTS temp.calls; DROP TABLE IF EXISTS temp.ranges; DROP TABLE IF EXISTS temp.dispatches;
+    DROP TABLE IF EXISTS temp.calls; DROP TABLE IF EXISTS temp.dispatches;
     CREATE TEMP TABLE calls (id INTEGER PRIMARY KEY);
-    CREATE TEMP TABLE ranges (thread, path, start, id, PRIMARY KEY (thread, path, start)) WITHOUT ROWID;
     CREATE TEMP TABLE dispatches (id, symbol, start, event, PRIMARY KEY (id, symbol, start)) WITHOUT ROWID";
 
 pub(super) struct Sink<'a> {
@@ -62,11 +61,6 @@ pub(super) fn extdata(mut object: Value) -> String {
     object.to_string()
 }
 
-/// Stands for a path of range names, in any batch.
-pub(super) fn path_key(batch: &Batch, path: Option<TextId>) -> Option<i64> {
-    path.map(|_| hash(batch.texts.path(path)).cast_signed())
-}
-
 impl<'a> Sink<'a> {
     pub fn new(
         connection: &'a Connection,
@@ -87,6 +81,7 @@ impl<'a> Sink<'a> {
             bits(process.pid()).unwrap_or(0),
         ))?;
         connection.execute_batch(INDEXES)?;
+        range_index::create(connection)?;
         let (extent, inserts, strings, streams, defined) = Default::default();
         Ok(Self {
             connection,

@@ -48,7 +48,7 @@ columns! {
     Operation: Text = "operation",
     // Kernels.
     KernelName: Text = "kernelname",
-    Dispatch: Integer = "dispatchid" | "index",
+    Dispatch: Integer = "dispatchid",
     Agent: Text = "agentid",
     Gpu: Text = "gpuid",
     Queue: Integer = "queueid",
@@ -104,7 +104,7 @@ columns! {
     TotalTime: Unread = "totaldurationns" | "sumns" | "durationnsec",
     Timestamp: Unread = "timestamp",
     Other: Unread = "kernelid" | "queueindex" | "sig" | "obj" | "fbar" | "dispatchns" | "completens"
-        | "durationns" | "duration" | "unnamed" | "key" | "node" | "",
+        | "durationns" | "duration" | "index" | "level" | "unnamed" | "key" | "node" | "",
 }
 
 /// A heading without its case, spaces and punctuation.
@@ -116,7 +116,18 @@ pub(super) fn key(heading: &[u8]) -> String {
         .collect()
 }
 
+/// Where rocprof has the dispatch id, as `Index`. pandas puts an index of its own before the first column.
+pub(super) fn rocprof_index(keys: &[String]) -> Option<usize> {
+    let has = |column| keys.iter().any(|key| Column::named(key) == Some(column));
+    keys.iter().rposition(|key| key == "index").filter(|_| has(Column::Gpu) && !has(Column::Dispatch))
+}
+
 /// Whether a heading can be a counter's. Joining passes leaves copies of other columns, such as `obj_2`.
-pub(super) fn may_name_counter(key: &str) -> bool {
-    Column::named(key.trim_end_matches(|letter: char| letter.is_ascii_digit())).is_none()
+/// A user's own column shows by a unit of time, or by its small first letter if the header `has_capitals`.
+pub(super) fn may_name_counter(heading: &str, has_capitals: bool) -> bool {
+    let last_word = heading.rsplit(|letter: char| !letter.is_alphanumeric()).find(|word| !word.is_empty());
+    let is_time = |word: &str| ["ns", "us", "µs", "ms", "s", "sec"].contains(&&*word.to_lowercase());
+    let is_users = last_word.is_some_and(is_time) || has_capitals && heading.starts_with(char::is_lowercase);
+    let key = key(heading.as_bytes());
+    !is_users && Column::named(key.trim_end_matches(|letter: char| letter.is_ascii_digit())).is_none()
 }

@@ -8,6 +8,7 @@ use super::columns::Column;
 use super::layout::{Content, Layout, Tool};
 use super::rows::Row;
 use super::{Table, file_names, read};
+use crate::import::run_names;
 use crate::import::{Draft, Input, Run};
 use crate::model::Result;
 
@@ -76,7 +77,7 @@ fn kind_named(word: &[u8]) -> Option<DeviceKind> {
 impl Machine {
     /// Reads the run's own description, also if the user named only another of its files.
     /// Events are worth having without it, so a fault in it is only a warning.
-    pub fn of_run(tables: &[Table], tool: Tool, name: &str, run: &mut Run) -> Self {
+    pub fn of_run(tables: &[Table], tool: Tool, run: &mut Run) -> Self {
         let mut machine = Self::default();
         let is_description = |layout: &Layout| matches!(layout.content, Content::Agents | Content::System);
         let mut describe = |input: &Input, layout: &Layout| {
@@ -89,8 +90,7 @@ impl Machine {
             }
         };
         let stem = match tool {
-            Tool::V3 if name.is_empty() => "agent_info".into(),
-            Tool::V3 => format!("{name}_agent_info"),
+            Tool::V3 => run_names::v3_agents(&file_names::stem(tables[0].input)).unwrap_or_default(),
             Tool::Compute => "sysinfo".into(),
             Tool::V1 | Tool::V2 => return machine,
         };

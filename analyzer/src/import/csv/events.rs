@@ -6,35 +6,19 @@ use roctape_collector::format::tables::{
     Transfer,
 };
 
-use super::columns::{self, Column};
+use super::columns::Column;
 use super::owners::Place;
 use super::rows::Row;
 use crate::import::arguments::action_in;
 use crate::model::Result;
+use crate::sdk_names::{Meaning, direction_in, meaning_of};
 
-/// By the start of the `Domain` cell; the first that matches.
-const DOMAINS: [(&str, Domain); 10] = [
-    ("HIP_COMPILER", Domain::HipCompiler),
-    ("HIP_", Domain::Hip),
-    ("HSA_AMD", Domain::HsaAmd),
-    ("HSA_IMAGE", Domain::HsaImage),
-    ("HSA_FINALIZE", Domain::HsaFinalizer),
-    ("HSA_", Domain::HsaCore),
-    ("MARKER_", Domain::Markers),
-    ("RCCL", Domain::Rccl),
-    ("ROCDECODE", Domain::RocDecode),
-    ("ROCJPEG", Domain::RocJpeg),
-];
 /// The comment of a sample that could not be disassembled.
 const NO_SOURCE: &[u8] = b"Unrecognized code object id";
 
-fn starts_with(text: &[u8], start: &str) -> bool {
-    text.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start.as_bytes()))
-}
-
 pub(super) fn call(row: Row, place: Place) -> Result<()> {
     let (domain_name, name) = (row.text(Column::Domain), row.text(Column::Function));
-    let Some(&(_, domain)) = DOMAINS.iter().find(|(start, _)| starts_with(&domain_name, start)) else {
+    let Some(meaning) = meaning_of(&domain_name, &name) else {
         place
             .owner
             .unread_domain
@@ -43,8 +27,9 @@ pub(super) fn call(row: Row, place: Place) -> Result<()> {
     };
     let (start_ns, duration_ns) = row.span().unwrap_or_default();
     let (id, thread) = (place.link(row, Column::Correlation), row.id(Column::Thread));
-    // The function's own name stands where a roctx call has no message.
-    if !starts_with(&domain_name, "MARKER_CORE") || *name == *b"roctxGetThreadId" {
+    if let Meaning::Nothing = meaning {
+        return Ok(());
+    } else if let Meaning::Call(domain) = meaning {
         place.owner.has_hip_calls |= domain == Domain::Hip;
         let operation = place.draft.operation(domain, name.trim_ascii())?;
         return place.draft.push(&Call { start_ns, duration_ns, id, thread, operation, ..Call::default() });
@@ -64,14 +49,13 @@ pub(super) fn call(row: Row, place: Place) -> Result<()> {
 pub(super) fn copy(row: Row, mut place: Place) -> Result<()> {
     use DeviceKind::{Cpu, Gpu};
     let column = if row.layout.has(Column::Direction) { Column::Direction } else { Column::Operation };
-    let words = columns::key(&row.text(column));
-    let directions = [
-        ("hosttodevice", Direction::HostToDevice, Cpu, Gpu),
-        ("devicetohost", Direction::DeviceToHost, Gpu, Cpu),
-        ("devicetodevice", Direction::DeviceToDevice, Gpu, Gpu),
-        ("hosttohost", Direction::HostToHost, Cpu, Cpu),
-    ];
-    let known = directions.into_iter().find(|(name, ..)| words.contains(name));
+    let direction = direction_in(&String::from_utf8_lossy(&row.text(column)));
+    let ends = direction.map(|direction| match direction {
+        Direction::HostToDevice => (Cpu, Gpu),
+        Direction::DeviceToHost => (Gpu, Cpu),
+        Direction::DeviceToDevice => (Gpu, Gpu),
+        Direction::HostToHost => (Cpu, Cpu),
+    });
     let (start_ns, duration_ns) = row.span().unwrap_or_default();
     let copy = Transfer {
         start_ns,
@@ -79,10 +63,10 @@ pub(super) fn copy(row: Row, mut place: Place) -> Result<()> {
         thread: row.id(Column::Thread),
         call: place.call(row),
         stream: place.stream(row)?,
-        direction: known.map(|(_, direction, ..)| direction),
+        direction,
         bytes: row.integer(Column::Bytes),
-        source_device: place.device(row, Column::SourceAgent, known.map(|(_, _, from, _)| from)),
-        device: place.device(row, Column::DestinationAgent, known.map(|(.., to)| to)),
+        source_device: place.device(row, Column::SourceAgent, ends.map(|(from, _)| from)),
+        device: place.device(row, Column::DestinationAgent, ends.map(|(_, to)| to)),
         ..Transfer::default()
     };
     place.draft.push(&copy)

@@ -1,11 +1,12 @@
 //! Dispatches and their counters.
 
-use roctape_collector::format::tables::{Counter, DeviceKind, Kernel, Symbol, UntimedKernel};
+use roctape_collector::format::tables::{Counter, DeviceKind, Kernel, Symbol};
 
 use super::columns::Column;
 use super::owners::Place;
 use super::rows::Row;
 use super::{columns, events};
+use crate::grids;
 use crate::model::Result;
 
 /// Writes a row's counters, and its dispatch unless it `may_repeat` and an earlier row had it.
@@ -38,11 +39,7 @@ pub(super) fn dispatch(row: Row, mut place: Place, may_repeat: bool) -> Result<(
             let kernel = Kernel { start_ns, duration_ns, id, symbol, device, ..launch(row, &mut place)? };
             place.draft.push(&kernel)
         }
-        None => {
-            let grid = product(row, [Column::GridX, Column::GridY, Column::GridZ]);
-            let workgroup = product(row, [Column::WorkgroupX, Column::WorkgroupY, Column::WorkgroupZ]);
-            place.draft.push(&UntimedKernel { id, symbol, device, grid, workgroup })
-        }
+        None => place.draft.push(&grids::untimed(&Kernel { id, symbol, device, ..sized(row) })),
     }
 }
 
@@ -53,21 +50,17 @@ fn launch(row: Row, place: &mut Place) -> Result<Kernel> {
         call: place.call(row),
         stream: place.stream(row)?,
         queue: row.integer(Column::Queue),
-        grid_x: row.integer(Column::GridX),
-        grid_y: row.integer(Column::GridY),
-        grid_z: row.integer(Column::GridZ),
-        workgroup_x: row.integer(Column::WorkgroupX),
-        workgroup_y: row.integer(Column::WorkgroupY),
-        workgroup_z: row.integer(Column::WorkgroupZ),
         lds_bytes: row.integer(Column::Lds).or(row.integer(Column::StaticLds)),
         scratch_bytes: row.integer(Column::Scratch),
-        ..Kernel::default()
+        ..sized(row)
     })
 }
 
-fn product(row: Row, sizes: [Column; 3]) -> Option<u64> {
-    let mut others = sizes[1..].iter().filter(|&&column| row.layout.has(column));
-    others.try_fold(row.integer(sizes[0])?, |all, &column| all.checked_mul(row.integer(column)?))
+#[inline]
+fn sized(row: Row) -> Kernel {
+    use Column::*;
+    let sizes = |columns: [Column; 3]| columns.map(|column| row.integer(column));
+    grids::sized(sizes([GridX, GridY, GridZ]), sizes([WorkgroupX, WorkgroupY, WorkgroupZ]))
 }
 
 #[inline]

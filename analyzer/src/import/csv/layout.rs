@@ -86,8 +86,13 @@ impl Layout {
         let (mut positions, mut types) = ([None; Column::COUNT], vec![Type::Unread; keys.len()]);
         // `rocpd convert` heads its counters' Guid column "Pid".
         let has_both_pids = keys.iter().any(|key| key == "processid");
+        let index = columns::rocprof_index(&keys);
         for (position, key) in keys.iter().enumerate() {
-            let column = if has_both_pids && key == "pid" { Some(Column::Guid) } else { Column::named(key) };
+            let column = match &**key {
+                "pid" if has_both_pids => Some(Column::Guid),
+                _ if index == Some(position) => Some(Column::Dispatch),
+                key => Column::named(key),
+            };
             if let Some(column) = column.filter(|&column| positions[column as usize].is_none()) {
                 (positions[column as usize], types[position]) = (Some(position), column.cell_type());
             }
@@ -95,6 +100,8 @@ impl Layout {
         let position = |column: Column| positions[column as usize];
         let (content, tool) = classify(|column| position(column).is_some(), &keys)?;
         let is_wide = content == Content::Kernels && position(Column::Gpu).is_some();
+        let has_capitals =
+            position(Column::KernelName).is_some_and(|at| headings[at].starts_with(char::is_uppercase));
         let free = [Column::KernelName, Column::Function, Column::Comment, Column::Command];
         let has_crlf = head[end..].starts_with(b"\r\n");
         let newline = if head.get(end) == Some(&b'\r') && !has_crlf { b'\r' } else { b'\n' };
@@ -107,7 +114,9 @@ impl Layout {
                 free_column: free.into_iter().find_map(position),
             },
             notation: Notation { decimal_mark: None, separator },
-            counters: (0..keys.len()).filter(|&at| is_wide && columns::may_name_counter(&keys[at])).collect(),
+            counters: (0..keys.len())
+                .filter(|&at| is_wide && columns::may_name_counter(&headings[at], has_capitals))
+                .collect(),
             headings,
             types,
             positions,

@@ -20,7 +20,7 @@ use self::devices::Machine;
 use self::file_names::COMPUTE_MAIN;
 use self::layout::{Content, Layout, Tool};
 use self::owners::Owners;
-use super::{Claim, Format, Input, Run};
+use super::{Claim, Format, Input, Run, run_names};
 use crate::model::Result;
 
 pub(super) const FORMAT: Format = Format { recognise, convert };
@@ -46,8 +46,8 @@ fn recognise(input: &Input, head: &[u8]) -> Option<Claim> {
     let Some(layout) = Layout::find(head) else {
         let stem = file_names::stem(input);
         let is_empty_csv = stem != input.name() && head.trim_ascii().is_empty();
-        return is_empty_csv.then(|| match file_names::v3_prefix(&stem) {
-            Some(run) => Claim { tool: Tool::V3.names().0, run: run.into(), aside: None },
+        return is_empty_csv.then(|| match run_names::of_v3_table(&stem) {
+            Some(run) => Claim { tool: Tool::V3.names().0, run, aside: None },
             None => Claim { tool: "", run: stem, aside: Some("the file is empty".into()) },
         });
     };
@@ -75,7 +75,7 @@ fn convert(inputs: &[Input], run: &mut Run) -> Result<()> {
     let Some(first) = tables.first() else { return Ok(()) };
     let (tool, name) = file_names::run_of(first.input, &first.layout);
     run.format = tool.names().1;
-    let machine = Machine::of_run(&tables, tool, &name, run);
+    let machine = Machine::of_run(&tables, tool, run);
     let has = |content| tables.iter().any(|table| table.layout.content == content);
     let mut owners = Owners::new(machine, name.trim_start_matches('_').parse().ok());
     for table in tables[1..].iter().filter(|table| table.layout.has(Column::Pid)) {
@@ -114,8 +114,6 @@ fn tables_of<'a>(inputs: &'a [Input], run: &mut Run) -> Result<Vec<Table<'a>>> {
     let mut tables = Vec::<Table>::new();
     for input in inputs {
         match Layout::find(&input.head()?) {
-            // A file beside its own gzipped copy.
-            Some(_) if tables.iter().any(|known| known.input.name() == input.name()) => {}
             Some(layout) => tables.push(Table { input, layout }),
             None => run.warn_partial(format!("{} is empty", input.path().display())),
         }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::cells::{self, Cell, Fault, Splitter};
-use super::columns::{Column, Type};
+use super::columns::{self, Column, Type};
 use super::layout::{Content, Layout, Tool};
 use super::numbers::{self, Why};
 use crate::names::{clip, printable};
@@ -164,6 +164,15 @@ impl Rows {
             };
             return if is_whole { self.push(layout, bytes).map(|()| Ending::Whole) } else { Ok(Ending::Cut) };
         }
+        if columns::key(layout.headings[position].as_bytes()) == "durationns" && !text.is_empty() {
+            // The row's times are whole, and tell whether its duration is.
+            let written = layout.notation.integer(text);
+            self.push(layout, bytes)?;
+            let span = self.iter(layout, bytes).next().and_then(|row| row.span());
+            let is_cut =
+                matches!((written, span), (Ok(Some(own)), Some((_, all))) if i128::from(own) < all.into());
+            return Ok(if is_cut { Ending::Cut } else { Ending::Whole });
+        }
         let (is_sure, if_unsure) = match layout.types[position] {
             Type::Unread | Type::Text | Type::Message if text.is_empty() => return Ok(Ending::Cut),
             Type::Unread | Type::Text | Type::Message => (true, Ending::Whole),
@@ -210,8 +219,13 @@ fn word_of(layout: &Layout, cell: Cell, cell_type: Type, bytes: &[u8]) -> Result
         Type::Real => layout.notation.real(cell.of(bytes))?.map_or(EMPTY, f64::to_bits),
         Type::Message if cell.is_quoted => text_word(cell),
         Type::Text | Type::Message => {
-            let start = cell.end - cell.of(bytes).trim_ascii_start().len();
-            text_word(Cell { start, end: start + cell.of(bytes).trim_ascii().len(), ..cell })
+            // A line end inside quotes is a part of the name, and never padding.
+            let is_text =
+                |byte: &u8| !byte.is_ascii_whitespace() || cell.is_quoted && cells::is_line_end(*byte);
+            let text = cell.of(bytes);
+            let end = text.iter().rposition(is_text).map_or(0, |last| last + 1);
+            let start = text[..end].iter().position(is_text).unwrap_or(end);
+            text_word(Cell { start: cell.start + start, end: cell.start + end, ..cell })
         }
     })
 }

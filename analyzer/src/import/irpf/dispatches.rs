@@ -6,6 +6,7 @@ use super::devices::ticks_of;
 use super::records::{Fields, Kind, Record, Records};
 use super::sessions::Sessions;
 use super::survey::{DISPATCH_BYTES, OPERATION_BYTES, QUEUE_EVENT_BYTES, Survey, TYPE_DISPATCH};
+use crate::grids;
 use crate::import::draft::Run;
 use crate::import::input::Input;
 use crate::model::Result;
@@ -86,8 +87,6 @@ impl Writer<'_> {
                 continue;
             };
             let axes = |xyz: Option<[u64; 3]>| xyz.map_or([None; 3], |xyz| xyz.map(Some));
-            let ([grid_x, grid_y, grid_z], [workgroup_x, workgroup_y, workgroup_z]) =
-                (axes(shape.grid), axes(shape.workgroup));
             let kernel = Kernel {
                 start_ns,
                 duration_ns,
@@ -95,13 +94,7 @@ impl Writer<'_> {
                 symbol,
                 device: device.map(|position| position as u64),
                 queue: chunk.queue.map(u64::from),
-                grid_x,
-                grid_y,
-                grid_z,
-                workgroup_x,
-                workgroup_y,
-                workgroup_z,
-                ..Kernel::default()
+                ..grids::sized(axes(shape.grid), axes(shape.workgroup))
             };
             self.run.process(None)?.push(&kernel)?;
         }

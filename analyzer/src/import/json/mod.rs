@@ -13,7 +13,7 @@ use roctape_collector::format::tables::Domain;
 
 use self::chrome::Event;
 use self::document::{Document, Stop, Walk};
-use super::{Claim, Format, Input, Run};
+use super::{Claim, Format, Input, Run, run_names};
 use crate::model::Result;
 
 pub(super) const FORMAT: Format = Format { recognise, convert };
@@ -46,8 +46,7 @@ fn recognise(input: &Input, head: &[u8]) -> Option<Claim> {
     }
     Some(match identify(input)? {
         Dialect::Rocprofv3 => {
-            let prefix = name.strip_suffix("results.json");
-            let run = prefix.map_or(&*name, |prefix| prefix.strip_suffix('_').unwrap_or(prefix)).into();
+            let run = run_names::of_v3_results(&name).unwrap_or(name);
             let what = "these are the settings of a rocprofv3 run, without events: open its results file";
             let is_config = has("\"config\"") && !has("\"agents\"") && !has("\"buffer_records\"");
             let is_whole = || serde_json::from_slice::<serde::de::IgnoredAny>(head).is_ok();
@@ -115,7 +114,6 @@ fn search_events(document: &mut Document, likely: &mut Option<Dialect>) -> Walk<
 }
 
 fn convert(inputs: &[Input], run: &mut Run) -> Result<()> {
-    // A second file of the same run is the same file, gzipped.
     let input = &inputs[0];
     match identify(input) {
         Some(Dialect::Rocprofv3) => rocprofv3::convert(input, run),

@@ -7,9 +7,10 @@ mod rocpd;
 mod rpd;
 
 use self::database::Database;
-use super::arguments::{self, direction_in, domain_of_function};
-use super::{Claim, Format, Input, Run};
+use super::arguments::{self, domain_of_function};
+use super::{Claim, Format, Input, Run, run_names};
 use crate::model::Result;
+use crate::sdk_names::direction_in;
 
 pub(super) const FORMAT: Format = Format { recognise, convert };
 
@@ -49,10 +50,8 @@ fn recognise(input: &Input, head: &[u8]) -> Option<Claim> {
         kind => Some(kind),
     });
     Some(match kind {
-        Some(Kind::Rocpd) | None => match name.strip_suffix("results.db") {
-            Some(run) => {
-                Claim { tool: "rocprofv3", run: run.strip_suffix('_').unwrap_or(run).into(), aside: None }
-            }
+        Some(Kind::Rocpd) | None => match run_names::of_v3_results(&name) {
+            Some(run) => Claim { tool: "rocprofv3", run, aside: None },
             None => alone(None),
         },
         Some(Kind::Rpd) => alone(None),
@@ -68,7 +67,6 @@ fn recognise(input: &Input, head: &[u8]) -> Option<Claim> {
 }
 
 fn convert(inputs: &[Input], run: &mut Run) -> Result<()> {
-    // More than one are the same database, with and without gzip.
     let Some(input) = inputs.first() else { return Ok(()) };
     let database = Database::open(input)?;
     match kind_of(&database) {

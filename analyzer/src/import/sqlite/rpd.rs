@@ -13,6 +13,7 @@ use super::database::Database;
 use super::lookup::Lookup;
 use super::query::Cells;
 use super::{arguments, direction_in, domain_of_function};
+use crate::grids;
 use crate::import::{Draft, Run};
 use crate::model::Result;
 
@@ -94,10 +95,7 @@ impl Reader<'_> {
                 stream: arguments::number(&row.text("stream")),
                 grid: ["gridX", "gridY", "gridZ"].map(number),
                 workgroup: ["workgroupX", "workgroupY", "workgroupZ"].map(number),
-                counts_items: matches!(
-                    &*row.text("function"),
-                    "hipExtModuleLaunchKernel" | "hipHccModuleLaunchKernel"
-                ),
+                counts_items: grids::counts_items(&row.text("function")),
                 lds_bytes: number("groupSegmentSize"),
                 scratch_bytes: number("privateSegmentSize"),
                 ..Details::default()
@@ -229,12 +227,12 @@ impl Reader<'_> {
     ) -> Result<()> {
         let Some((start_ns, duration_ns)) = row.span() else { return Ok(()) };
         let details = self.details.get(call)?.unwrap_or_default();
-        let items = |axis: usize| match details.counts_items || self.is_from_sdk? {
-            true => details.grid[axis],
-            false => details.grid[axis]?.checked_mul(details.workgroup[axis]?),
+        let grid = match self.is_from_sdk {
+            _ if details.counts_items => details.grid,
+            Some(true) => details.grid,
+            Some(false) => grids::items(details.grid, details.workgroup),
+            None => [None; 3],
         };
-        let ([grid_x, grid_y, grid_z], [workgroup_x, workgroup_y, workgroup_z]) =
-            ([0, 1, 2].map(items), details.workgroup);
         let name = match row.text("name") {
             own if own.is_empty() => self.string_of(name).unwrap_or("unknown kernel".into()).into(),
             own => own,
@@ -249,15 +247,9 @@ impl Reader<'_> {
             symbol,
             device: row.number("gpuId"),
             queue: row.number("queueId"),
-            grid_x,
-            grid_y,
-            grid_z,
-            workgroup_x,
-            workgroup_y,
-            workgroup_z,
             lds_bytes: details.lds_bytes,
             scratch_bytes: details.scratch_bytes,
-            ..Kernel::default()
+            ..grids::sized(grid, details.workgroup)
         })
     }
 

@@ -51,6 +51,23 @@ fn arguments() -> impl Iterator<Item = Arg> {
         .chain(refused::all().map(move |flag| argument((flag.name, flag.short)).num_args(0..)))
 }
 
+/// `-rS` as `-r` and `-S`. clap would take the rest for the switch's value, as in `-rfalse`.
+pub fn unbundled(word: &str) -> Option<[String; 2]> {
+    let (first, rest) = word.strip_prefix('-')?.split_at_checked(1)?;
+    let is_switch = SWITCHES.split_whitespace().any(|flag| names(flag).1 == first.chars().next());
+    let is_value =
+        rest.is_empty() || rest.starts_with('=') || rest != "f" && rest != "T" && truth(rest).is_some();
+    (is_switch && !is_value).then(|| [first, rest].map(|flag| format!("-{flag}")))
+}
+
+fn truth(word: &str) -> Option<bool> {
+    match word.to_lowercase().as_str() {
+        "y" | "yes" | "t" | "true" | "on" | "1" => Some(true),
+        "n" | "no" | "f" | "false" | "off" | "0" => Some(false),
+        _ => None,
+    }
+}
+
 pub struct Flags(ArgMatches);
 
 impl Flags {
@@ -72,13 +89,9 @@ impl Flags {
 
     fn switch(&self, name: &str) -> anyhow::Result<Option<bool>> {
         let Some(word) = self.words(name).pop() else { return Ok(self.has(name).then_some(true)) };
-        match word.to_lowercase().as_str() {
-            "y" | "yes" | "t" | "true" | "on" | "1" => Ok(Some(true)),
-            "n" | "no" | "f" | "false" | "off" | "0" => Ok(Some(false)),
-            _ => {
-                bail!("--{name}: {word:?} is neither true nor false. If it is the program, put -- before it")
-            }
-        }
+        truth(&word).map(Some).with_context(|| {
+            format!("--{name}: {word:?} is neither true nor false. If it is the program, put -- before it")
+        })
     }
 
     pub(super) fn is_on(&self, name: &str) -> anyhow::Result<bool> {

@@ -27,7 +27,7 @@ use roctape_collector::options::Options;
 use roctape_collector::surroundings::escape_placeholders;
 
 use self::convert::{Conversion, SummaryPlace, make_room};
-pub use self::flags::Flags;
+pub use self::flags::{Flags, unbundled};
 use self::paths::{Paths, Prefix};
 use super::say;
 use super::settings::Settings;

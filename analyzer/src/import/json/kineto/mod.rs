@@ -11,9 +11,11 @@ use super::document::{Document, Place, Walk};
 use super::domain_of;
 use super::gpu::{Fills, on_device};
 use super::join::{Held, Lookup, sorter};
-use crate::import::arguments::{self, direction_in};
+use crate::grids;
+use crate::import::arguments;
 use crate::import::{Input, Run};
 use crate::model::{Result, Sorter};
+use crate::sdk_names::direction_in;
 use crate::units;
 
 /// Ranges are numbered from here, clear of the correlation ids.
@@ -148,9 +150,7 @@ impl Converter<'_> {
     fn kernel(&mut self, pid: Option<u64>, event: &Event, place: Place) -> Result<()> {
         let (device, stream) = self.lane(pid, event)?;
         let draft = self.run.process(pid)?;
-        let [grid_x, grid_y, grid_z] = dimensions(event, "grid").map_or([None; 3], |grid| grid.map(Some));
-        let [workgroup_x, workgroup_y, workgroup_z] =
-            dimensions(event, "block").map_or([None; 3], |block| block.map(Some));
+        let sizes = |key| dimensions(event, key).map_or([None; 3], |sizes| sizes.map(Some));
         let kernel = Kernel {
             start_ns: event.start_ns(place)?,
             duration_ns: event.duration_ns(place)?,
@@ -158,16 +158,10 @@ impl Converter<'_> {
             symbol: draft.symbol(&*event.name(), Default::default())?,
             device,
             stream,
-            grid_x,
-            grid_y,
-            grid_z,
-            workgroup_x,
-            workgroup_y,
-            workgroup_z,
             lds_bytes: event.args.integer("shared memory"),
-            ..Kernel::default()
+            ..grids::sized(sizes("grid"), sizes("block"))
         };
-        match grid_x {
+        match kernel.grid_x {
             Some(_) => self.kernels.push(((pid, kernel.call), Held::new(&kernel))),
             None => draft.push(&kernel),
         }
@@ -205,7 +199,7 @@ impl Converter<'_> {
         let texts: Vec<_> = event.args.texts().filter(|(name, _)| arguments::is_kept(name)).collect();
         arguments::apply(&mut call, &function, texts.iter().map(|(name, text)| (*name, &**text)));
         call.stream = stream.map(|number| draft.numbered_stream(number)).transpose()?;
-        if matches!(&*function, "hipExtModuleLaunchKernel" | "hipHccModuleLaunchKernel")
+        if grids::counts_items(&function)
             && let Some(grid) = dimensions(event, "grid")
         {
             self.item_grids.push(((pid, call.id), grid))?;
@@ -248,12 +242,9 @@ impl Converter<'_> {
         for held in self.kernels {
             let (correlation, held) = held?;
             let mut kernel: Kernel = held.row();
-            let grid = [kernel.grid_x, kernel.grid_y, kernel.grid_z];
+            let grid = grids::grid(&kernel);
             if item_grids.get(&correlation)?.map(|items| items.map(Some)) != Some(grid) {
-                let items = |groups: Option<u64>, size: Option<u64>| groups?.checked_mul(size?);
-                kernel.grid_x = items(kernel.grid_x, kernel.workgroup_x);
-                kernel.grid_y = items(kernel.grid_y, kernel.workgroup_y);
-                kernel.grid_z = items(kernel.grid_z, kernel.workgroup_z);
+                [kernel.grid_x, kernel.grid_y, kernel.grid_z] = grids::items(grid, grids::workgroup(&kernel));
             }
             self.run.process(correlation.0)?.push(&kernel)?;
         }

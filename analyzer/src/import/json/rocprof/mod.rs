@@ -15,9 +15,10 @@ use super::document::Place;
 use super::domain_of;
 use super::gpu::{self, Fills, on_device};
 use super::join::Held;
-use crate::import::arguments::{self, direction_in};
+use crate::import::arguments;
 use crate::import::{Input, Run};
 use crate::model::Result;
+use crate::sdk_names::direction_in;
 
 /// The sections, as an event's `pid`.
 const MARKERS: u64 = 0;

@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 
 use roctape_collector::format::tables::{
-    Allocation, Call, Counter, Domain, Kernel, MemoryAction, RangeKind, Scratch, Transfer, UntimedKernel,
+    Allocation, Call, Counter, Domain, Kernel, MemoryAction, RangeKind, Scratch, Transfer,
 };
 
 use super::definitions::Definitions;
 use super::samples::Samples;
 use super::schema::{Collected, Collection, Handle, Record};
+use crate::grids;
 use crate::import::Draft;
-use crate::import::arguments::{self, action_in, direction_in, is_output};
+use crate::import::arguments::{self, action_in, is_output};
 use crate::import::json::document::{Document, Walk};
 use crate::import::json::gpu::counter_of;
 use crate::import::json::join::{Held, sorter};
 use crate::import::json::{domain_of, duration_ns};
 use crate::model::{Result, Sorter};
+use crate::sdk_names::direction_in;
 
 /// Parts of the names of the HIP functions that return something other than a status.
 const WITHOUT_STATUS: [&str; 6] =
@@ -119,15 +121,12 @@ impl<'a> Records<'a> {
             symbol: self.definitions.symbol(self.draft, info.kernel_id, dispatch.correlation_id.external)?,
             device: self.definitions.device(info.agent_id),
             queue: info.queue_id.map(|queue| queue.handle),
-            grid_x: info.grid_size.x,
-            grid_y: info.grid_size.y,
-            grid_z: info.grid_size.z,
-            workgroup_x: info.workgroup_size.x,
-            workgroup_y: info.workgroup_size.y,
-            workgroup_z: info.workgroup_size.z,
             lds_bytes: info.group_segment_size,
             scratch_bytes: info.private_segment_size,
-            ..Kernel::default()
+            ..grids::sized(
+                [info.grid_size.x, info.grid_size.y, info.grid_size.z],
+                [info.workgroup_size.x, info.workgroup_size.y, info.workgroup_size.z],
+            )
         })
     }
 
@@ -232,23 +231,11 @@ impl<'a> Records<'a> {
             let kernel: Kernel = held?.row();
             self.samples.add_dispatch(&kernel)?;
             match kernel.start_ns {
-                0 => self.draft.push(&untimed(&kernel))?,
+                0 => self.draft.push(&grids::untimed(&kernel))?,
                 _ => self.draft.push(&kernel)?,
             }
         }
         self.definitions.markers.write(self.draft)?;
         self.samples.write(self.draft, &self.definitions.instructions, &self.definitions.sources)
-    }
-}
-
-fn untimed(kernel: &Kernel) -> UntimedKernel {
-    let product =
-        |sizes: [Option<u64>; 3]| sizes.into_iter().try_fold(1u64, |all, size| all.checked_mul(size?));
-    UntimedKernel {
-        id: kernel.id,
-        symbol: kernel.symbol,
-        device: kernel.device,
-        grid: product([kernel.grid_x, kernel.grid_y, kernel.grid_z]),
-        workgroup: product([kernel.workgroup_x, kernel.workgroup_y, kernel.workgroup_z]),
     }
 }

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use roctape_collector::format::tables::{
-    Allocation, Counter, Kernel, MemoryAction, Scratch, Subject, Symbol, Transfer, UntimedKernel, stream,
+    Allocation, Counter, Kernel, MemoryAction, Scratch, Subject, Symbol, Transfer, stream,
 };
 use roctape_collector::format::{Row, Table};
 use serde_json::Value;
 
 use super::{Reader, correlation};
+use crate::grids;
 use crate::import::sqlite::direction_in;
 use crate::import::sqlite::lookup::Lookup;
 use crate::import::sqlite::query::Cells;
@@ -143,19 +144,18 @@ impl Reader<'_> {
     /// Returns what the kernel's counters say of it.
     fn add_kernel(&mut self, row: &Cells, symbol: u64) -> Result<Option<Counter>> {
         let Some(shared) = self.launch(row, "dispatch_id", &row.json("extdata"))? else { return Ok(None) };
+        let sizes = |columns: [&str; 3]| columns.map(|column| row.number(column));
         let kernel = Kernel {
             symbol,
             device: self.device(row, "agent_id"),
             queue: queue(row),
-            grid_x: row.number("grid_size_x"),
-            grid_y: row.number("grid_size_y"),
-            grid_z: row.number("grid_size_z"),
-            workgroup_x: row.number("workgroup_size_x"),
-            workgroup_y: row.number("workgroup_size_y"),
-            workgroup_z: row.number("workgroup_size_z"),
             lds_bytes: row.number("group_segment_size"),
             scratch_bytes: row.number("private_segment_size"),
-            ..shared
+            ..grids::with_sizes(
+                shared,
+                sizes(["grid_size_x", "grid_size_y", "grid_size_z"]),
+                sizes(["workgroup_size_x", "workgroup_size_y", "workgroup_size_z"]),
+            )
         };
         let Kernel { id, device, start_ns, duration_ns, .. } = kernel;
         let counter = Counter { kernel: id, symbol, device, ..Counter::default() };
@@ -164,12 +164,7 @@ impl Reader<'_> {
             let kernel_duration_ns = Some(duration_ns.max(0).cast_unsigned());
             return Ok(Some(Counter { kernel_start_ns: Some(start_ns), kernel_duration_ns, ..counter }));
         }
-        let all = |x: Option<u64>, y: Option<u64>, z: Option<u64>| {
-            x?.checked_mul(y.unwrap_or(1))?.checked_mul(z.unwrap_or(1))
-        };
-        let grid = all(kernel.grid_x, kernel.grid_y, kernel.grid_z);
-        let workgroup = all(kernel.workgroup_x, kernel.workgroup_y, kernel.workgroup_z);
-        self.process(row)?.push(&UntimedKernel { id, symbol, device, grid, workgroup })?;
+        self.process(row)?.push(&grids::untimed(&kernel))?;
         Ok(Some(counter))
     }
 

@@ -7,6 +7,7 @@ use crate::import::sqlite::lookup::Lookup;
 use crate::import::sqlite::query::Cells;
 use crate::import::sqlite::{arguments, domain_of_function};
 use crate::model::Result;
+use crate::sdk_names::{self, Meaning};
 
 /// No function has more that are kept.
 const MAX_ARGUMENTS: usize = 16;
@@ -15,38 +16,12 @@ const MAX_ARGUMENT_BYTES: usize = 64;
 /// Names and values, by the id of their event.
 type Arguments = Lookup<Vec<(String, String)>>;
 
-enum Meaning {
-    Call(Domain),
-    Marker,
-    /// A region of another kind, such as a function that rocprof-sys instrumented.
-    Other,
-    /// Not something that the program did or named.
-    Nothing,
-}
-
-/// rocprofv3 says `HIP_RUNTIME_API_EXT`, and rocprof-sys `rocm_hip_api`.
-fn meaning_of(category: &str, name: &str) -> Meaning {
-    let domains = [
-        ("HIP_RUNTIME", Domain::Hip),
-        ("HIP_COMPILER", Domain::HipCompiler),
-        ("HSA_CORE", Domain::HsaCore),
-        ("HSA_AMD", Domain::HsaAmd),
-        ("HSA_IMAGE", Domain::HsaImage),
-        ("HSA_FINALIZE", Domain::HsaFinalizer),
-        ("RCCL", Domain::Rccl),
-        ("ROCDECODE", Domain::RocDecode),
-        ("ROCJPEG", Domain::RocJpeg),
-    ];
-    let is_any = |prefixes: &[&str]| prefixes.iter().any(|prefix| category.starts_with(prefix));
-    if let Some((_, domain)) = domains.into_iter().find(|(prefix, _)| category.starts_with(prefix)) {
-        Meaning::Call(domain)
-    } else if is_any(&["MARKER_CONTROL", "MARKER_NAME", "KFD_"]) || name == "roctxGetThreadId" {
-        Meaning::Nothing
-    } else if is_any(&["MARKER", "rocm_marker"]) {
-        Meaning::Marker
-    } else {
-        domain_of_function(name).map_or(Meaning::Other, Meaning::Call)
-    }
+/// rocprofv3 says `HIP_RUNTIME_API_EXT`, and rocprof-sys `rocm_hip_api`. `None` for a region of another
+/// kind, such as a function that rocprof-sys instrumented.
+fn meaning_of(category: &str, name: &str) -> Option<Meaning> {
+    sdk_names::meaning_of(category.as_bytes(), name.as_bytes())
+        .or_else(|| category.starts_with("rocm_marker").then_some(Meaning::Marker))
+        .or_else(|| domain_of_function(name).map(Meaning::Call))
 }
 
 impl Reader<'_> {
@@ -62,10 +37,10 @@ impl Reader<'_> {
             query.add("name", tables.string(&query.own("name_id")));
             query.add("event", tables.follow(&query.own("event_id"), "event", "extdata"));
             query.for_each(|row| match meaning_of(&row.text("category"), &row.text("name")) {
-                Meaning::Call(domain) => self.add_call(row, domain, &arguments),
-                Meaning::Marker => self.add_marker(row, table == "sample"),
-                Meaning::Other if table == "region" => self.add_marker(row, false),
-                Meaning::Other | Meaning::Nothing => Ok(()),
+                Some(Meaning::Call(domain)) => self.add_call(row, domain, &arguments),
+                Some(Meaning::Marker) => self.add_marker(row, table == "sample"),
+                None if table == "region" => self.add_marker(row, false),
+                None | Some(Meaning::Nothing) => Ok(()),
             })?;
         }
         Ok(())
