@@ -15,7 +15,7 @@ mod tallies;
 use std::cmp::Reverse;
 
 use roctape_collector::format::Row;
-use roctape_collector::format::tables::{Call, Kernel};
+use roctape_collector::format::tables::Call;
 
 pub use table::findings;
 pub(super) use table::{records, unchecked};
@@ -174,7 +174,7 @@ fn lacks(trace: &Trace, sweep: &Sweep) -> Vec<Unchecked> {
         return vec![Unchecked { ids: &rules::IDS[1..], what: "all but failed calls", why }];
     }
     let has_calls = CALLS.is_traced(trace) && trace.row_count(Call::TABLE) > 0;
-    let (has_kernels, has_links) = (trace.row_count(Kernel::TABLE) > 0, has_calls && sweep.seen.launches);
+    let (has_kernels, has_links) = (sweep.examined_ns > 0, has_calls && sweep.seen.launches);
     let has_results = trace.processes().iter().any(|process| !process.is_imported());
     let host = "the host's part";
     [

@@ -148,6 +148,7 @@ impl Evidence {
         match self.bill.top_percent {
             99.5.. => "all".into(),
             50.0.. => "mostly".into(),
+            ..10.0 => "for example".into(),
             share => format!("{share:.0}% of the loss"),
         }
     }
