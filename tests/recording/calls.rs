@@ -74,6 +74,7 @@ fn hsa_and_compiler_calls_are_traced_on_request(rig: &Rig) {
     }
     let api = trace.report("api");
     assert_eq!(api.named("__hipRegisterFunction").lines("domain calls"), ["hip-compiler 2"]);
+    assert!(api.named("hsa_amd_async_function").is_empty(), "the recorder's own calls are in the trace");
     assert_eq!(api.named("hsa_executable_freeze").lines("domain errors"), ["hsa-core 0"]);
     assert_eq!(api.named("hsa_amd_memory_pool_allocate").lines("domain errors"), ["hsa-amd 0"]);
 

@@ -36,7 +36,7 @@ pub struct Function {
     effect: Effect,
     /// Its null stream is the calling thread's own.
     is_per_thread: bool,
-    /// HIP calls it for itself when it unloads a module, which is no call of the program's.
+    /// HIP or the recorder calls it for itself at exit, which is no call of the program's.
     is_part_of_unloading: bool,
     /// The parameters that are kept, with their offsets.
     kept: Box<[(Parameter, usize)]>,
@@ -54,7 +54,7 @@ impl Function {
             returns_status: signatures::returns_status(name),
             effect,
             is_per_thread: plain_name.is_some(),
-            is_part_of_unloading: name == "hipDeviceSynchronize",
+            is_part_of_unloading: matches!(name, "hipDeviceSynchronize" | "hsa_amd_async_function"),
             kept: parameters.iter().copied().zip(offsets(&parameters, layout)).filter(is_kept).collect(),
         }
     }

@@ -123,7 +123,7 @@ fn let_signal_thread_catch_up() {
     let began = Instant::now();
     for round in 0..ROUNDS {
         // SAFETY: `answer` ignores its argument. The call fails harmlessly if HSA has shut down.
-        if unsafe { ask(answer, std::ptr::null_mut()) } != HSA_SUCCESS {
+        if thread::while_unloading(|| unsafe { ask(answer, std::ptr::null_mut()) }) != HSA_SUCCESS {
             return;
         }
         while ANSWERS.load(Ordering::Relaxed) <= round && began.elapsed() < MAX_WAIT {

@@ -167,6 +167,14 @@ pub fn set_unloading(is_unloading: bool) {
     current().is_unloading.set(is_unloading);
 }
 
+/// Likewise for a call that the recorder itself makes at exit.
+pub fn while_unloading<T>(call: impl FnOnce() -> T) -> T {
+    let was_unloading = current().is_unloading.replace(true);
+    let result = call();
+    set_unloading(was_unloading);
+    result
+}
+
 pub fn is_unloading() -> bool {
     current().is_unloading.get()
 }
