@@ -68,15 +68,13 @@ def main() -> int:
     machine.CACHE.mkdir(parents=True, exist_ok=True)
     bench = Bench(arguments.rounds, arguments.scale)
     rows: list[Row] = []
-    failed = False
     for name in dict.fromkeys(arguments.sections or DEFAULT_SECTIONS):
         began = time.monotonic()
         try:
             rows.extend(SECTIONS[name](bench))
-        except BenchError as error:
-            print(f"{name}: {error}", file=sys.stderr)
+        except (BenchError, KeyError, ValueError, OSError) as error:
+            print(f"{name}: {type(error).__name__}: {error}", file=sys.stderr)
             rows.append(Row(f"Section `{name}`", "failed", met=False))
-            failed = True
         print(f"{name}: {time.monotonic() - began:.0f} s", file=sys.stderr)
 
     setting = "; ".join(filter(None, [machine.describe(), bench.stack]))
@@ -93,7 +91,7 @@ def main() -> int:
             "samples": bench.samples,
         }
         arguments.json.write_text(json.dumps(result, indent=1) + "\n")
-    return int(failed)
+    return int(any(row.met is False for row in rows))
 
 
 if __name__ == "__main__":

@@ -27,11 +27,11 @@ def calls(bench: Bench) -> Iterator[Row]:
         ("A push and pop of a new name", "names", 1, 6),
         ("A push and pop of a new name, two threads", "names", 2, None),
     ]:
-        # rocprofv3 takes seconds to write even these. The others run ten times as long: far past
+        # rocprofv3 takes seconds to write even these. The others run four times as long: far past
         # what a ring holds, so that the collector's work is in the figure.
-        count = bench.scaled((100_000 if mode == "names" else 200_000) // threads)
+        count = bench.scaled((250_000 if mode == "names" else 500_000) // threads)
         tools = recording + [Tool.PAUSED] * (mode != "names")
-        cases = [Case(tool, mode, count if tool is Tool.CSV else 10 * count, threads) for tool in tools]
+        cases = [Case(tool, mode, count if tool is Tool.CSV else 4 * count, threads) for tool in tools]
         times = timed(bench, cases)
         cost = {tool: time - times[Tool.NONE] for tool, time in times.items()}
         ours, theirs = cost[Tool.ROCTAPE], cost[Tool.CSV]

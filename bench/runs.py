@@ -32,9 +32,11 @@ class Case:
     mode: str
     count: int
     threads: int = 1
+    # Keeps its samples apart from those that another section took minutes earlier.
+    series: str = ""
 
     def __str__(self) -> str:
-        return f"{self.tool.value}: {self.mode} {self.count} {self.threads}"
+        return f"{self.tool.value}: {self.mode} {self.count} {self.threads} {self.series}".rstrip()
 
     @property
     def kernels(self) -> int:

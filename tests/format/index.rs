@@ -106,6 +106,7 @@ fn an_index_is_not_believed_once_bytes_have_moved() {
     let mut bytes = indexed(BATCHES);
     bytes.drain(place(open(&bytes).segments(Kernel::TABLE).nth(500).unwrap()));
     assert_lists_what_a_walk_finds(&bytes);
+    assert_eq!(open(&bytes).damage().len(), 1, "the missing segment goes unreported");
 }
 
 #[test]

@@ -80,14 +80,14 @@ impl Process {
                 // An importer says in a warning of its own what is missing.
                 Some(Outcome::Finished | Outcome::Partial) => None,
                 Some(Outcome::Salvaged) => Some(
-                    "the trace is unfinished: the process died or called exec; its last events were salvaged",
+                    "the trace is unfinished: the process died, called exec or could not write; its last events were salvaged",
                 ),
                 Some(Outcome::Abrupt) => Some(
                     "the trace is unfinished: the process called _exit, as Python's forked workers do; \
                      all that had ended by then was saved",
                 ),
                 Some(Outcome::Failed) => Some("the recorder stopped early after a fault of its own"),
-                None => Some("the trace is unfinished: the process was killed, or is still running"),
+                None => Some("the trace is unfinished: the process was killed, could not write, or is still running"),
             }
             .map(String::from),
         );

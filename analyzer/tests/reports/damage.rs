@@ -90,7 +90,7 @@ fn info_tells_whole_from_killed_and_lossy() {
     assert_eq!(pick(&info, "pid complete events dropped"), expected);
     let warnings = json!([
         "train (pid 2): 7 events dropped: the collector or the disk did not keep up",
-        "train (pid 3) and 1 more: the trace is unfinished: the process was killed, or is still running",
+        "train (pid 3) and 1 more: the trace is unfinished: the process was killed, could not write, or is still running",
     ]);
     assert_eq!(info["warnings"], warnings);
 }

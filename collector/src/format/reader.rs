@@ -60,7 +60,13 @@ impl TraceFile {
         if version > VERSION {
             return Err(ReadError::NewerVersion { path: path.into(), found: version });
         }
-        let source = Source { file, path: path.into(), len_bytes, damage: Default::default() };
+        let source = Source {
+            file,
+            path: path.into(),
+            len_bytes,
+            damage: Default::default(),
+            misfit: OnceLock::new(),
+        };
         if present < FILE_HEADER_BYTES {
             source.note(Damage::CutTail { offset: 0 });
         }
@@ -87,7 +93,15 @@ impl TraceFile {
     /// What has been met so far between segments, in file order: all of it after [`Self::all_segments`].
     /// Damage to a segment that the index lists, or inside a payload, shows when that segment is read.
     pub fn damage(&self) -> Vec<Damage> {
-        self.source.damage.lock().values().copied().collect()
+        let mut found: Vec<_> = self.source.damage.lock().values().copied().collect();
+        // Where whole segments are gone, nothing else shows it.
+        if !found.iter().any(|damage| matches!(damage, Damage::Unreadable { .. })) {
+            found.splice(
+                ..0,
+                self.source.misfit.get().map(|&offset| Damage::Unreadable { offset, len_bytes: 0 }),
+            );
+        }
+        found
     }
 
     /// Every segment, in file order: those of snapshots, of the index and of unknown tables too.

@@ -6,6 +6,7 @@ use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use memchr::memmem;
 use parking_lot::Mutex;
@@ -61,6 +62,8 @@ pub(crate) struct Source {
     pub len_bytes: u64,
     /// What walks have met so far, by its offset.
     pub damage: Mutex<BTreeMap<u64, Damage>>,
+    /// The offset of an intact index segment whose rows do not add up to it: bytes before it are gone or new.
+    pub misfit: OnceLock<u64>,
 }
 
 impl Source {

@@ -88,6 +88,9 @@ impl Part {
             }
         };
         let node = Node { level, start, offset: at.offset, end: at.end(), totals };
+        if end != at.offset {
+            source.misfit.get_or_init(|| at.offset);
+        }
         (end == at.offset).then(|| Self { node, content: content.into() })
     }
 
