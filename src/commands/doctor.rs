@@ -74,7 +74,6 @@ fn write_rows(findings: &[Finding], format: Format, out: &mut impl Write) -> any
         let texts = [Some(status.name()), Some(*check), Some(detail), remedy.as_deref()];
         Ok(texts.map(|text| text.map_or(Value::Unknown, |text| Value::Text(text.into()))).into())
     });
-    let no_trace = Trace::open(&[] as &[&Path])?;
     let screen = Screen { width: usize::MAX, is_terminal: io::stdout().is_terminal(), styled: false };
-    Ok(Report::from_rows(&no_trace, columns.into(), rows).write(format, screen, out)?)
+    Ok(Report::from_rows(Trace::none(), columns.into(), rows).write(format, screen, out)?)
 }

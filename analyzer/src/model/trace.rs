@@ -1,6 +1,7 @@
 //! All the processes of one or more recordings.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use roctape_collector::format::{Row, Table, TraceFile, tables};
 
@@ -33,6 +34,13 @@ impl Trace {
             problems.extend(job::problems(&trace.processes));
         }
         Ok(Self { problems, ..trace })
+    }
+
+    /// For a report that is about no trace.
+    pub fn none() -> &'static Self {
+        static NONE: LazyLock<Trace> =
+            LazyLock::new(|| Trace::of_files(Vec::new()).expect("nothing is read"));
+        &NONE
     }
 
     pub(crate) fn of_files(files: Vec<TraceFile>) -> Result<Self> {

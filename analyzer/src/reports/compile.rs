@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::LazyLock;
 
 use crate::import::loom::{self, Compilation, Entry};
 use crate::model::{Result, Trace};
@@ -17,8 +16,6 @@ struct Compiled {
 
 /// A row for each kernel of the reports at `paths`, which are files or folders.
 pub fn compile(paths: &[impl AsRef<Path>]) -> Result<Report<'static>> {
-    static NO_TRACE: LazyLock<Trace> =
-        LazyLock::new(|| Trace::of_files(Vec::new()).expect("nothing is read"));
     let (compilations, skipped) = loom::read_all(paths)?;
     let fields = fields(compilations.len() > 1);
     let mut warnings = vec![NOT_MEASURED.to_owned()];
@@ -36,7 +33,7 @@ pub fn compile(paths: &[impl AsRef<Path>]) -> Result<Report<'static>> {
         let compilation = Rc::new(compilation);
         rows.extend(entries.into_iter().map(|entry| Compiled { compilation: compilation.clone(), entry }));
     }
-    let mut report = Report::new(&NO_TRACE, fields, rows);
+    let mut report = Report::new(Trace::none(), fields, rows);
     report.if_empty = "No kernels in these compile reports.".into();
     report.own_warnings = warnings;
     Ok(report)
