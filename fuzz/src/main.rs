@@ -19,7 +19,6 @@ use std::sync::LazyLock;
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 use mutation::Random;
-use roctape_analyzer::model::{Trace, Window};
 use roctape_analyzer::reports;
 use roctape_analyzer::table::{Format, Screen};
 use roctape_collector::format::FILE_MAGIC;
@@ -34,16 +33,11 @@ fn saved(bytes: &[u8]) -> PathBuf {
     format!("/proc/self/fd/{}", FILE.as_raw_fd()).into()
 }
 
-/// The reports whose data only other tools' files have.
-fn read_what_is_only_imported(folder: &Path, random: &mut Random) {
+fn read_compile_reports(folder: &Path, random: &mut Random) {
     let format = [Format::Table, Format::Json, Format::Csv, Format::Markdown][random.below(4)];
     let screen = Screen { width: 80, is_terminal: true, styled: true };
     if let Ok(mut report) = reports::compile(&[folder]) {
         report.write(format, screen, &mut sink()).unwrap();
-    }
-    let Ok(trace) = Trace::open(&[folder]) else { return };
-    for report in [reports::counters, reports::pc] {
-        report(&trace, Window::ALL).unwrap().write(format, screen, &mut sink()).unwrap();
     }
 }
 
@@ -55,7 +49,7 @@ fuzz_target!(|bytes: &[u8]| {
         let folder = tempfile::Builder::new().prefix("roctape-fuzz-").tempdir().unwrap();
         mutants::unpack(bytes, folder.path());
         mutation::read_every_way(&[folder.path()], &mut random);
-        read_what_is_only_imported(folder.path(), &mut random);
+        read_compile_reports(folder.path(), &mut random);
     }
 });
 

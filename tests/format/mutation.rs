@@ -106,14 +106,11 @@ pub fn read_every_way(paths: &[impl AsRef<Path>], random: &mut Random) {
     let window = random.pick(&[Window::ALL, Window::ALL, part]);
     let format = random.pick(&[Format::Table, Format::Json, Format::Csv, Format::Markdown]);
     let screen = Screen { width: random.pick(&[20, 120]), is_terminal: true, styled: true };
-    let reports = [
-        reports::info(&trace, window).unwrap(),
-        reports::kernels(&trace, window).unwrap(),
-        reports::api(&trace, window).unwrap(),
-        reports::copies(&trace, window).unwrap(),
-        reports::ranges(&trace, window).unwrap(),
-        reports::calls(&trace, window),
-    ];
+    let analyses = reports::KINDS.iter().map(|kind| {
+        let by = kind.by.get(random.below(kind.by.len().max(1))).copied().unwrap_or_default();
+        (kind.make)(&trace, &reports::Request { by, ..reports::Request::new(window) }).unwrap()
+    });
+    let reports: Vec<_> = analyses.chain([reports::info(&trace, window).unwrap()]).collect();
     for mut report in reports {
         if random.below(4) == 0 {
             // A column that only people are shown is refused, and the report stays as it was.
