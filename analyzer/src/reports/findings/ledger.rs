@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::model::Trace;
 
-/// What happens less often at one call or kernel is not the loop's doing.
+/// What happens less often is not the loop's doing.
 const MIN_REPEATS: u64 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,6 +31,11 @@ impl Cause {
     /// Whether it is time in kernels, and not time that the GPU waited.
     fn is_of_kernels(self) -> bool {
         matches!(self, Self::SmallGrid | Self::Communication | Self::Scratch)
+    }
+
+    /// Whether the site is only where the host happened to be late, so that all of a process's count as one.
+    fn is_diffuse(self) -> bool {
+        matches!(self, Self::HostCode | Self::TinyKernel | Self::Unexplained)
     }
 }
 
@@ -89,7 +94,7 @@ pub(super) struct Ledger {
     pub tallies: hashbrown::HashMap<(Cause, usize, Site), Tally>,
     /// By process.
     pub weights: Vec<Weight>,
-    /// Whether set-up may be among the charges, so that the costliest at each site is left out.
+    /// Whether set-up may be among the charges, so that the costliest of each kind is left out.
     pub may_hold_set_up: bool,
 }
 
@@ -114,19 +119,37 @@ impl Ledger {
         waits.map(|(_, tally)| (tally.worst_ns, tally.since_ns)).max()
     }
 
-    pub fn bill(&self, trace: &Trace, cause: Cause) -> Option<Bill> {
-        let recurs = |tally: &Tally| tally.count >= MIN_REPEATS;
+    /// A cause's charges by process and site, without those that are too rare or may be set-up.
+    fn recurring(&self, cause: Cause) -> Vec<(usize, Site, Tally)> {
         let mut sites: Vec<_> = (self.tallies.iter())
-            .filter(|((own, ..), tally)| *own == cause && recurs(tally))
+            .filter(|((own, ..), _)| *own == cause)
             .map(|(&(_, process, site), &tally)| (process, site, tally))
             .collect();
+        sites.sort_by_key(|(process, _, tally)| (*process, Reverse(tally.worst_ns), tally.worst_at_ns));
+        let mut kept = Vec::new();
+        for alike in sites.chunk_by_mut(|a, b| cause.is_diffuse() && a.0 == b.0) {
+            let mut sum = Tally::default();
+            alike.iter().for_each(|(.., tally)| sum.add(*tally));
+            if sum.count < MIN_REPEATS {
+                continue;
+            }
+            if self.may_hold_set_up && cause != Cause::Scratch {
+                // The costliest counts as the mean of the others.
+                let (worst_ns, costliest) = (u128::from(sum.worst_ns), &mut alike[0].2);
+                let mean_ns = sum.lost_ns.saturating_sub(worst_ns) / u128::from(sum.count - 1);
+                costliest.lost_ns = costliest.lost_ns.saturating_sub(worst_ns) + mean_ns;
+            }
+            kept.extend_from_slice(alike);
+        }
+        kept
+    }
+
+    pub fn bill(&self, trace: &Trace, cause: Cause) -> Option<Bill> {
+        let mut sites = self.recurring(cause);
         sites.sort_by_key(|(process, _, tally)| (Reverse(tally.lost_ns), *process, tally.worst_at_ns));
         let mut all = Tally::default();
         let mut by_name = BTreeMap::new();
-        for (process, site, mut tally) in sites {
-            if self.may_hold_set_up && cause != Cause::Scratch {
-                tally.lost_ns = without_outlier(&tally);
-            }
+        for (process, site, tally) in sites {
             let Weight { share, gpus } = self.weights[process];
             // A gap is one on all of a process's GPUs, but a kernel runs on one.
             let spread = if cause.is_of_kernels() { gpus.max(1) } else { 1 };
@@ -153,10 +176,4 @@ impl Ledger {
             top_percent: 100.0 * top_ns / stake_ns,
         })
     }
-}
-
-/// With the costliest counted as the mean of the others.
-fn without_outlier(tally: &Tally) -> u128 {
-    let others_ns = tally.lost_ns.saturating_sub(tally.worst_ns.into());
-    others_ns + others_ns / u128::from(tally.count - 1)
 }

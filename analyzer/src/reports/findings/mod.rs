@@ -13,9 +13,10 @@ mod table;
 mod tallies;
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use roctape_collector::format::Row;
-use roctape_collector::format::tables::Call;
+use roctape_collector::format::tables::{Call, Kernel};
 
 pub use table::findings;
 pub(super) use table::{records, unchecked};
@@ -23,7 +24,7 @@ pub(super) use table::{records, unchecked};
 use super::steps::Series;
 use super::{CALLS, KERNELS};
 use crate::model::{Result, Trace, Window};
-use crate::units::{counted, duration, moment};
+use crate::units::{counted, duration, moment, percent};
 use rules::Case;
 use scope::Scope;
 use sweep::Sweep;
@@ -33,6 +34,8 @@ const MIN_PERCENT: f64 = 1.0;
 const MIN_STAKE_NS: u64 = 50_000;
 /// A single wait this long needs a word, or it seems overlooked.
 const MIN_SET_UP_PERCENT: f64 = 10.0;
+/// With this much idle time, "nothing stands out" would mislead.
+const MIN_IDLE_PERCENT: f64 = 5.0;
 
 #[derive(Clone, Debug, Default)]
 pub struct Finding {
@@ -76,6 +79,12 @@ pub struct Findings {
     pub steps: usize,
     /// Without steps: the length and start of a long wait that did not recur.
     pub set_up: Option<(u64, u64)>,
+    /// When the loop ran. `None` if no kernel did.
+    pub during: Option<Range<u64>>,
+    /// The loop's idle time apart from that wait, if it is much.
+    idle_ns: Option<u64>,
+    /// Whether the trace has kernels that a filter may have left out.
+    is_filtered: bool,
 }
 
 impl Findings {
@@ -98,10 +107,15 @@ impl Findings {
         if members == 1 && all.iter().any(|finding| finding.id == "exposed-communication") {
             unchecked.push(Unchecked { ids: &["straggler"], what: "stragglers", why: "only one rank" });
         }
+        let set_up = sweep.ledger.longest_set_up().filter(|&(ns, _)| case.percent(ns) >= MIN_SET_UP_PERCENT);
+        let idle_ns = sweep.idle_ns.saturating_sub(set_up.map_or(0, |(length_ns, _)| length_ns));
         Ok(Self {
             all,
             unchecked,
-            set_up: sweep.ledger.longest_set_up().filter(|&(ns, _)| case.percent(ns) >= MIN_SET_UP_PERCENT),
+            set_up,
+            during: sweep.during.clone(),
+            idle_ns: Some(idle_ns).filter(|&ns| case.matters(ns) && case.percent(ns) >= MIN_IDLE_PERCENT),
+            is_filtered: trace.filter().skips_rows() && trace.row_count(Kernel::TABLE) > 0,
             examined_ns: sweep.examined_ns,
             steps: scope.parts.iter().map(|part| part.steady_steps).max().unwrap_or(0),
         })
@@ -131,8 +145,15 @@ impl Findings {
 
     /// What people read when there is no finding.
     pub fn all_clear(&self) -> String {
-        match self.examined_ns {
-            0 => "No findings: there are no timed kernels to judge.".into(),
+        match (self.examined_ns, self.idle_ns) {
+            (0, _) if self.is_filtered => "No findings: no kernels match the filters.".into(),
+            (0, _) => "No findings: there are no timed kernels to judge.".into(),
+            (examined_ns, Some(idle_ns)) => format!(
+                "No one cause stands out, but the GPU idles for {} of {} ({}): `roctape report idle`",
+                duration(idle_ns),
+                duration(examined_ns),
+                percent(100.0 * idle_ns as f64 / examined_ns as f64)
+            ),
             _ => format!("Nothing stands out{}.", self.extent()),
         }
     }
@@ -142,7 +163,10 @@ impl Finding {
     /// The evidence, and how to look at the example.
     pub fn story(&self) -> String {
         match self.example_ns {
-            Some(at_ns) => format!("{} Example: --since={}", self.evidence, moment(at_ns)),
+            Some(at_ns) => {
+                let place = rules::within(self.range.as_deref());
+                format!("{} Example: --since={}{place}", self.evidence, moment(at_ns))
+            }
             None => self.evidence.clone(),
         }
     }

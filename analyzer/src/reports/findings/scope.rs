@@ -88,6 +88,14 @@ impl Part {
         let holes = joined(pauses.iter().chain(stalled.iter().map(|step| &step.during)).cloned().collect());
         Self { whole, pauses, holes, steady_steps: steady.len(), median_ns, stalled }
     }
+
+    /// The loop of a process whose GPUs were `active`. Steps begin on the host, before their kernels.
+    pub fn around(&self, active: &Range<u64>) -> Range<u64> {
+        let start = if self.steady_steps > 0 { self.whole.start } else { active.start.max(self.whole.start) };
+        // A series that was too long to keep has no end.
+        let has_end = self.steady_steps > 0 && self.whole.end < u64::MAX;
+        start..if has_end { self.whole.end } else { active.end.min(self.whole.end) }
+    }
 }
 
 fn is_loop(series: &Series) -> bool {

@@ -26,6 +26,10 @@ pub(super) struct Sweep {
     pub ledger: Ledger,
     /// The time in which the causes were looked for, as a mean of the processes like the stakes.
     pub examined_ns: u64,
+    /// The gaps in that time, charged or not.
+    pub idle_ns: u64,
+    /// From the first loop's start to the last one's end. `None` if no kernel ran.
+    pub during: Option<Range<u64>>,
     pub seen: Seen,
     pub has_unjudged_copies: bool,
 }
@@ -55,6 +59,7 @@ struct User {
     /// From its first kernel's start.
     active: Option<Range<u64>>,
     busy_ns: u128,
+    idle_ns: u64,
     /// Those on which it ran kernels.
     gpus: BTreeSet<u32>,
     has_reliable_gaps: bool,
@@ -78,6 +83,7 @@ pub(super) fn sweep(trace: &Trace, scope: &Scope) -> Result<Sweep> {
         host: Host::new(scope.sees_all_until_ns(process), process.why_untraced(Domain::Copies).is_none()),
         active: None,
         busy_ns: 0,
+        idle_ns: 0,
         gpus: BTreeSet::new(),
         has_reliable_gaps: !is_gappy(process),
     };
@@ -188,6 +194,7 @@ impl Sweeper<'_> {
             return;
         }
         let gap_ns = gap.end - gap.start;
+        user.idle_ns += gap_ns;
         let is_tiny =
             matches!(lane.work.job, Job::Compute { .. }) && lane.last.duration_ns() < TINY_KERNEL_NS;
         let after_tiny = |tallies: &mut Tallies, cause, lost_ns| {
@@ -226,7 +233,12 @@ impl Sweeper<'_> {
         let examined = self.users.iter().enumerate().filter_map(|(process, user)| {
             Some(weights[process].share * self.scope.length_ns(process, user.active.as_ref()?) as f64)
         });
+        let idle = self.users.iter().zip(&weights).map(|(user, weight)| weight.share * user.idle_ns as f64);
+        let working = self.users.iter().zip(&self.scope.parts).filter(|(user, _)| user.busy_ns > 0);
+        let loops = working.filter_map(|(user, part)| Some(part.around(user.active.as_ref()?)));
         Sweep {
+            idle_ns: idle.sum::<f64>().round() as u64,
+            during: loops.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)),
             examined_ns: examined.sum::<f64>().round() as u64,
             ledger: Ledger { tallies: self.tallies.0, weights, may_hold_set_up: !self.scope.has_steps },
             seen: self.seen,

@@ -21,6 +21,8 @@ pub struct Overview<'t> {
     sections: Vec<Section<'t>>,
     /// The steps in a sentence.
     steps: Option<String>,
+    /// The names of the ranges that are steps, with `N` for each number.
+    step_ranges: Vec<String>,
     findings: Findings,
     warnings: Vec<String>,
     limit: Option<usize>,
@@ -63,8 +65,8 @@ impl<'t> Overview<'t> {
             Section::new("findings", findings::records(trace, &findings), 0, ""),
             Section::new("unchecked", findings::unchecked(trace, &findings), 0, ""),
         ]);
-        let steps = sections::steps_in_words(&steps);
-        Ok(Self { trace, window, sections, steps, findings, warnings, limit: None })
+        let (step_ranges, steps) = (sections::step_ranges(&steps), sections::steps_in_words(&steps));
+        Ok(Self { trace, window, sections, steps, step_ranges, findings, warnings, limit: None })
     }
 
     /// Sorts each section that has the column, and limits each.

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Overview, title};
+use super::{Overview, sections, title};
 use crate::model::Window;
 use crate::names::{clip, printable, width, wrap};
 use crate::reports::findings::{Finding, Findings};
@@ -27,6 +27,8 @@ pub(super) struct Page {
     steps: Option<String>,
     warnings: Vec<String>,
     findings: Findings,
+    /// What the findings leave out of the tables' time.
+    outside: Option<String>,
     /// With a limit, the reader has chosen the length.
     limit: Option<usize>,
 }
@@ -36,6 +38,10 @@ impl Page {
         let mut grids = Vec::new();
         for section in overview.sections.iter_mut().filter(|section| section.top > 0) {
             if overview.limit.is_none() {
+                if section.key == "ranges" && overview.trace.filter().name.is_none() {
+                    let names = std::mem::take(&mut overview.step_ranges);
+                    sections::drop_numbered_steps(overview.trace, &mut section.report, names);
+                }
                 section.report.arrange(None, Some(section.top))?;
             }
             let positions: Vec<_> =
@@ -53,7 +59,8 @@ impl Page {
             _ => format!("{} to {} of {whole}", duration(inside.start), duration(inside.end)),
         };
         let Overview { steps, findings, limit, .. } = overview;
-        Ok(Self { title: title(trace), extent, grids, steps, warnings, findings, limit })
+        let outside = findings.during.as_ref().and_then(|during| sections::outside_in_words(&inside, during));
+        Ok(Self { title: title(trace), extent, grids, steps, warnings, findings, outside, limit })
     }
 
     pub fn write_table(mut self, screen: Screen, out: &mut dyn Write) -> io::Result<()> {
@@ -127,7 +134,7 @@ impl Page {
         let all = &self.findings.all;
         let more = (all.len() > shown)
             .then(|| format!("… and {} more: `roctape report findings`", count((all.len() - shown) as u64)));
-        more.into_iter().chain(self.findings.caveats())
+        more.into_iter().chain(self.outside.clone()).chain(self.findings.caveats())
     }
 
     pub fn write_markdown(self, out: &mut dyn Write) -> io::Result<()> {

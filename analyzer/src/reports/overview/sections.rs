@@ -1,11 +1,16 @@
 //! The sections that only the overview has: each GPU's time in brief, and the steps.
 
+use std::ops::Range;
+
 use super::Section;
 use crate::model::{Result, Trace, Window};
 use crate::reports::steps::{Pace, Series, Source};
-use crate::reports::{COPIES, GpuTime, KERNELS, busy};
+use crate::reports::{COPIES, GpuTime, KERNELS, busy, unnumbered};
 use crate::table::{Field, Report, Shown, Unit, Value};
-use crate::units::{count, counted, duration};
+use crate::units::{count, counted, duration, moment, percent};
+
+/// With this much of the time before or after the loop, the tables say little about the loop.
+const MIN_OUTSIDE_PERCENT: f64 = 20.0;
 
 struct Usage {
     time: GpuTime,
@@ -112,4 +117,50 @@ pub(super) fn steps_in_words(all: &[Series]) -> Option<String> {
         steps => format!(", after {} of warm-up", count(steps as u64)),
     };
     Some(format!("{} of {median}{spread}{warm_up}: {source}", counted(steady as u64, "step", "steps")))
+}
+
+pub(super) fn step_ranges(all: &[Series]) -> Vec<String> {
+    let name = |series: &Series| match &series.source {
+        Source::Range(name) => Some(name.clone()),
+        Source::Kernels { .. } => None,
+    };
+    all.iter().filter_map(name).collect()
+}
+
+/// Steps such as `ProfilerStep#7` have a row each, and would hide the ranges inside them.
+pub(super) fn drop_numbered_steps<'t>(trace: &'t Trace, ranges: &mut Report<'t>, step_ranges: Vec<String>) {
+    let (columns, Some(at)) = (ranges.columns().to_vec(), ranges.index_of("name")) else { return };
+    let is_step = move |name: &str| {
+        let folded = unnumbered(name);
+        folded != name && step_ranges.iter().any(|step| *step == folded)
+    };
+    let all = std::mem::replace(ranges, Report::from_rows(trace, Vec::new(), std::iter::empty()));
+    let others = all.filter(
+        move |row| !matches!(row.as_ref().map(|row| &row[at]), Ok(Value::Text(name)) if is_step(name)),
+    );
+    *ranges = Report::from_rows(trace, columns, others);
+}
+
+/// A word on the time that the tables cover and the findings do not, if that is much.
+pub(super) fn outside_in_words(shown: &Range<u64>, the_loop: &Range<u64>) -> Option<String> {
+    let part = |ns: u64| {
+        let share = 100.0 * ns as f64 / (shown.end - shown.start).max(1) as f64;
+        (share >= MIN_OUTSIDE_PERCENT).then(|| format!("{} ({})", duration(ns), percent(share)))
+    };
+    let before = part(the_loop.start.saturating_sub(shown.start));
+    let after = part(shown.end.saturating_sub(the_loop.end));
+    // A moment is rounded down to a microsecond, which would cut the last step.
+    let (since, until) = (moment(the_loop.start), moment(the_loop.end.saturating_add(999)));
+    let (what, options) = match (before, after) {
+        (None, None) => return None,
+        (Some(before), None) => {
+            (format!("The first {before} are taken for set-up and warm-up"), format!("--since={since}"))
+        }
+        (None, Some(after)) => (format!("The last {after} come after the loop"), format!("--until={until}")),
+        (Some(before), Some(after)) => (
+            format!("The first {before} and the last {after} lie outside the loop"),
+            format!("--since={since} --until={until}"),
+        ),
+    };
+    Some(format!("{what}. For the loop alone: {options}"))
 }

@@ -201,3 +201,46 @@ fn probes_and_answers_are_not_failures_and_failures_come_first() {
     assert_eq!(failing(&benign), json!([["host-bound", 290.0]]));
     assert_eq!(failing(&[("hipStreamQuery", 700)]), json!([["failed-call", null], ["host-bound", 290.0]]));
 }
+
+/// Kernels that all differ, each after its gap. The launch comes `lead_us` before the kernel.
+fn all_different(length_us: u64, gaps_us: &[u64], lead_us: Option<u64>) -> Trace {
+    trace_of(|mut program| {
+        for (symbol, gap_us) in (10..).zip([0].iter().chain(gaps_us)) {
+            program.now_us += gap_us;
+            program.recording.symbol(symbol, &format!("kernel_{symbol}"));
+            let launch_ns = lead_us.map(|lead_us| program.at(0).saturating_sub(lead_us * US));
+            let row = program.kernel("gemm", 0, 0, length_us);
+            program.recording.push(Kernel { symbol, launch_ns, range: None, ..row });
+            program.now_us += length_us;
+        }
+        program
+    })
+}
+
+#[test]
+fn lateness_that_is_spread_over_many_kernels_adds_up_but_for_one_outlier() {
+    let found = |trace: Trace| pick(&report(&trace, Window::ALL), "id count stake_ns");
+    let gaps_us = [300, 9000, 200, 400];
+    assert_eq!(found(all_different(100, &gaps_us, Some(0))), json!([["host-bound", 4, 1200 * US]]));
+    assert_eq!(found(all_different(100, &gaps_us, None)), json!([["idle-gpu", 4, 1160 * US]]));
+    assert_eq!(found(all_different(5, &[20; 60], Some(0))), json!([["tiny-kernels", 60, 1200 * US]]));
+    assert_eq!(found(all_different(100, &gaps_us[..2], Some(0))), json!([]));
+}
+
+#[test]
+fn much_idle_time_without_a_cause_is_no_all_clear() {
+    // Each kernel is launched before its gap begins, so the host is not late.
+    let idle = prose(&all_different(100, &[25; 4], Some(50)));
+    assert!(idle.contains("the GPU idles for 100 µs of 600 µs (16.7%): `roctape report idle`"), "{idle}");
+    let busy = prose(&all_different(1000, &[25; 4], Some(50)));
+    assert!(busy.contains("Nothing stands out in the 5.10 ms"), "{busy}");
+    let set_up = prose(&all_different(100, &[9000], Some(0)));
+    assert!(set_up.contains("Nothing stands out") && set_up.contains("One wait of 9.00 ms"), "{set_up}");
+}
+
+#[test]
+fn a_filter_that_matches_no_kernel_is_named() {
+    let filter = Filter { name: Some("hipFree".parse().unwrap()), ..Filter::default() };
+    let page = prose(&trace_of(|program| program.repeat(1000, around_a_gap)).filtered(filter).unwrap());
+    assert!(page.contains("No findings: no kernels match the filters."), "{page}");
+}

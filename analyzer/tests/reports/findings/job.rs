@@ -1,8 +1,6 @@
 //! Kernels, collectives, ranks and steps; and the overview's one screen.
 
 use roctape_analyzer::names::width;
-use roctape_analyzer::reports::Overview;
-use roctape_analyzer::table::Format;
 
 use super::*;
 
@@ -113,9 +111,7 @@ fn the_overview_of_a_big_troubled_job_fits_one_screen_and_ends_with_findings() {
             step.recording.range(RangeKind::PushPop, &["step", "forward"], step.at(1), 5);
         },
     );
-    let mut out = Vec::new();
-    Overview::new(&trace, Window::ALL).unwrap().write(Format::Table, PIPE, &mut out).unwrap();
-    let page = String::from_utf8(out).unwrap();
+    let page = page(&trace, Format::Table);
     assert!(page.lines().count() <= 48 && page.lines().all(|line| width(line) <= 100), "{page}");
     let (above, findings) = page.split_once("\nFindings").unwrap();
     assert!(["GPU 0", "gemm", "10 steps of", "warning: "].iter().all(|part| above.contains(part)), "{page}");

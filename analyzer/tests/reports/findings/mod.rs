@@ -2,12 +2,14 @@
 
 mod host;
 mod job;
+mod overview;
 mod property;
 
 use std::path::Path;
 
 use roctape_analyzer::model::{Trace, Window};
-use roctape_analyzer::reports::{Request, findings};
+use roctape_analyzer::reports::{Overview, Request, findings};
+use roctape_analyzer::table::Format;
 use roctape_collector::format::tables::*;
 use serde_json::{Value, json};
 
@@ -100,4 +102,15 @@ fn stakes(trace: &Trace) -> Value {
     let row =
         |row: &Value| json!([row["id"], row["stake_ns"].as_u64().map(|ns| ns as f64 / (STEPS * US) as f64)]);
     report(trace, Window::ALL)["rows"].as_array().unwrap().iter().map(row).collect()
+}
+
+fn page(trace: &Trace, format: Format) -> String {
+    let mut out = Vec::new();
+    Overview::new(trace, Window::ALL).unwrap().write(format, PIPE, &mut out).unwrap();
+    String::from_utf8(out).unwrap()
+}
+
+/// The overview, whatever its line breaks.
+fn prose(trace: &Trace) -> String {
+    page(trace, Format::Table).split_whitespace().collect::<Vec<_>>().join(" ")
 }

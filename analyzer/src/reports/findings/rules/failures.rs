@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use roctape_collector::format::Row;
 use roctape_collector::format::tables::{Call, Domain};
 
-use super::{Case, FAILED_CALL, Finding, Wording, label, range_path, within};
+use super::{Case, FAILED_CALL, Finding, Wording, label, range_path};
 use crate::model::{Batch, Result};
 use crate::names::{is_failure, result_name};
 use crate::units::{count, counted};
@@ -44,8 +44,8 @@ pub(super) fn failed_calls(case: &Case) -> Result<Vec<Finding>> {
         0 => String::new(),
         others => format!(" {} more failed in other ways.", count(others)),
     };
-    let (times, place) = (counted(*times, "time", "times"), within(range.as_deref()));
-    let evidence = format!("{}{place} returned {status} {times}.{others}", label(name));
+    let times = counted(*times, "time", "times");
+    let evidence = format!("{} returned {status} {times}.{others}", label(name));
     Ok(vec![Finding {
         count: total,
         subject: Some(name.clone()),

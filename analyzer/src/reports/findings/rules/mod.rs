@@ -17,6 +17,7 @@ use crate::names::{clip, printable, shorten};
 use crate::reports::steps::Series;
 
 const NAME_WIDTH: usize = 40;
+const PATH_SEPARATOR: &str = " > ";
 
 pub(super) const FAILED_CALL: &str = "failed-call";
 
@@ -138,9 +139,9 @@ impl Case<'_> {
 }
 
 impl Evidence {
-    /// The top call or kernel, and where the example was.
+    /// The top call or kernel.
     fn place(&self) -> String {
-        format!("{}{}", label(&self.bill.top_name), within(self.range.as_deref()))
+        label(&self.bill.top_name)
     }
 
     /// How much of the stake is the top site's.
@@ -158,21 +159,19 @@ fn label(name: &str) -> String {
     shorten(name, NAME_WIDTH)
 }
 
-/// ` in "optimizer/clip"`: the innermost ranges that fit, and at least one.
-fn within(range: Option<&str>) -> String {
+/// ` in "optimizer > clip"`: the innermost ranges that fit, and at least one.
+pub(super) fn within(range: Option<&str>) -> String {
     let Some(path) = range.map(printable) else { return String::new() };
     // PyTorch's operators call one another, and the user wrote the outermost.
-    let operator = path.find("aten::").and_then(|at| Some(at + path[at..].find('/')?));
+    let operator = path.find("aten::").and_then(|at| Some(at + path[at..].find(PATH_SEPARATOR)?));
     let path = &path[..operator.unwrap_or(path.len())];
-    let starts = || [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1));
+    let starts = || [0].into_iter().chain(path.match_indices(PATH_SEPARATOR).map(|(at, gap)| at + gap.len()));
     let start = starts().find(|at| path.len() - at <= NAME_WIDTH).or(starts().last()).unwrap_or(0);
     format!(" in \"{}\"", clip(&path[start..], NAME_WIDTH))
 }
 
-/// Outermost first, with `/` between.
+/// Outermost first.
 fn range_path(batch: &Batch, innermost: Option<TextId>) -> Option<String> {
-    let ids = std::iter::successors(innermost, |&id| batch.texts.parent(Some(id)));
-    let mut names: Vec<_> = ids.filter_map(|id| batch.texts.get(Some(id))).collect();
-    names.reverse();
-    (!names.is_empty()).then(|| names.join("/"))
+    let names = batch.texts.path(innermost);
+    (!names.is_empty()).then(|| names.join(PATH_SEPARATOR))
 }
