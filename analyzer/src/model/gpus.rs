@@ -58,7 +58,7 @@ impl<'t> Gpus<'t> {
 
 impl Process {
     /// Each GPU's id, and its index among the host's.
-    pub(super) fn gpu_indices(&self) -> impl Iterator<Item = (u64, u64)> {
+    pub(crate) fn gpu_indices(&self) -> impl Iterator<Item = (u64, u64)> {
         let gpus = self.devices.values().filter(|device| device.row.kind == Some(DeviceKind::Gpu));
         gpus.filter_map(|device| Some((device.row.id, device.row.index?)))
     }

@@ -219,6 +219,6 @@ fn no_such(what: &str, mut known: Vec<u64>) -> Error {
     known.dedup();
     Error::Unmet(match known.is_empty() {
         true => format!("the trace has no {what} with a number"),
-        false => format!("the trace has no such {what}: it has {}", job::listed(known.iter())),
+        false => format!("the trace has no such {what}: it has {what} {}", job::listed(known.iter())),
     })
 }

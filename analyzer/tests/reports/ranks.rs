@@ -8,7 +8,8 @@ use proptest::test_runner::{Config, RngSeed};
 use roctape_analyzer::model::{Filter, Trace, Window};
 use roctape_analyzer::reports::Request;
 use roctape_analyzer::reports::ranks::{Ranks, ranks};
-use roctape_collector::format::tables::{Kernel, Mark, key};
+use roctape_analyzer::reports::whatif::whatif;
+use roctape_collector::format::tables::{Kernel, Mark, RangeKind, key};
 use serde_json::{Value, json};
 
 use crate::fixture::*;
@@ -75,7 +76,7 @@ fn the_straggler_is_charged_with_the_others_waits() {
     assert_says(
         &report,
         "notes",
-        "rank 1 arrived last in 2 of 2 collectives, for which the others waited 55 ns each",
+        "rank 1 arrived last in 2 of 2 collectives, which cost the average other rank 55 ns in total",
     );
     assert_eq!(report["warnings"], json!([]));
 }
@@ -138,6 +139,49 @@ fn processes_or_gpus_stand_for_ranks() {
     assert_says(&by_gpu, "warnings", "each of its GPUs stands for a rank");
 }
 
+#[test]
+fn a_name_or_range_chooses_collectives_and_leaves_compute_whole() {
+    let filtered = |filter| {
+        let folder = tempfile::tempdir().unwrap();
+        let mut recording = Recording::new(&folder, 1);
+        (0..).zip(NAMES).for_each(|(id, name)| recording.symbol(id, name));
+        recording.range(RangeKind::PushPop, &["reduce"], 0, 1);
+        recording.push_all([kernel(GEMM, 0, 50), kernel(REDUCE, 80, 10)]);
+        recording.push(Kernel { device: GPU_1, ..kernel(GEMM, 0, 70) });
+        let range = recording.path_of(&["reduce"]);
+        recording.push(Kernel { range, ..kernel(REDUCE, 40, 30) });
+        let report = report(&recording.open().filtered(filter).unwrap(), "rank", Window::ALL);
+        pick(&report, "compute_ns communication_ns exposed_ns span_ns")
+    };
+    let by_name = Filter { name: "nccl".parse().ok(), ..Filter::default() };
+    assert_eq!(filtered(by_name), json!([[50, 40, 30, 90], [70, 0, 0, 70]]));
+    let by_range = Filter { range: Some("reduce".into()), ..Filter::default() };
+    assert_eq!(filtered(by_range.clone()), json!([[50, 30, 20, 90], [70, 0, 0, 70]]));
+    assert_eq!(filtered(Filter { gpus: "0".parse().ok(), ..by_range }), json!([[50, 30, 20, 90]]));
+}
+
+#[test]
+fn whatif_warns_that_it_keeps_the_waits_for_a_straggler() {
+    let warnings = |filter| {
+        let trace = job(true, &three_workers()).filtered(filter).unwrap();
+        whatif(&trace, &Request::new(Window::ALL)).unwrap().warnings().concat()
+    };
+    for name in [None, "gemm".parse().ok()] {
+        let text = warnings(Filter { name, ..Filter::default() });
+        assert!(text.contains("includes waiting") && text.contains("`--rank 1`"), "{text}");
+    }
+    assert_eq!(warnings(Filter { ranks: "1".parse().ok(), ..Filter::default() }), "");
+}
+
+#[test]
+fn a_missing_rank_or_gpu_is_answered_with_those_there_are() {
+    let refusal = |filter| job(true, &three_workers()).filtered(filter).err().unwrap().to_string();
+    assert!(
+        refusal(Filter { ranks: "5".parse().ok(), ..Filter::default() }).ends_with("it has rank 0, 1, 2")
+    );
+    assert!(refusal(Filter { gpus: "5".parse().ok(), ..Filter::default() }).ends_with("it has GPU 0, 1"));
+}
+
 fn jobs() -> impl Strategy<Value = Vec<Vec<Kernel>>> {
     let any = (0..3u64, 0..300u64, 1..60i64).prop_map(|(symbol, start_ns, ns)| kernel(symbol, start_ns, ns));
     let with_collective =
@@ -171,14 +215,14 @@ proptest! {
     #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn ranks_match_the_naive_way(kernels in jobs(), since_ns in 0..200u64, len in 1..400u64, hides_compute: bool) {
+    fn ranks_match_the_naive_way(kernels in jobs(), since_ns in 0..200u64, len in 1..400u64, is_named: bool) {
         let window = window(since_ns, since_ns + len);
-        let filter = Filter { name: hides_compute.then(|| "nccl".parse().unwrap()), ..Filter::default() };
+        let filter = Filter { name: is_named.then(|| "nccl".parse().unwrap()), ..Filter::default() };
         let all = Ranks::of(&job(true, &kernels).filtered(filter).unwrap(), window).unwrap();
         prop_assert_eq!(all.ranks.len(), kernels.len());
         for ((rank, own), expected) in all.ranks.iter().zip(&kernels).zip(naive_waits(&kernels, window)) {
             let [compute, communication] = [GEMM, REDUCE].map(|symbol| {
-                let kept = own.iter().filter(|kernel| kernel.symbol == symbol && !(hides_compute && symbol == GEMM));
+                let kept = own.iter().filter(|kernel| kernel.symbol == symbol);
                 let moments = kept.flat_map(|kernel| kernel.start_ns..kernel.start_ns + kernel.duration_ns as u64);
                 moments.filter(|&ns| window.contains(ns)).collect::<BTreeSet<_>>()
             });

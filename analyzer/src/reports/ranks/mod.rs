@@ -8,7 +8,7 @@ pub use collectives::Collective;
 use collectives::Collectives;
 pub use table::ranks;
 
-use crate::model::{Result, Trace, Window};
+use crate::model::{Filter, Result, Trace, Window};
 
 /// What stands for a rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,8 +64,18 @@ pub struct Ranks {
 }
 
 impl Ranks {
+    /// The filter's name and range choose the collectives, and leave compute whole.
     pub fn of(trace: &Trace, window: Window) -> Result<Self> {
-        let (mut this, collectives) = gather::gather(trace, window)?;
+        Self::under(trace, window, trace.filter())
+    }
+
+    /// With every collective, whatever GPUs, name and range the filter has.
+    pub fn unfiltered(trace: &Trace, window: Window) -> Result<Self> {
+        Self::under(trace, window, &Filter::default())
+    }
+
+    fn under(trace: &Trace, window: Window, filter: &Filter) -> Result<Self> {
+        let (mut this, collectives) = gather::gather(trace, window, filter)?;
         for collective in collectives {
             this.add(&collective?);
         }

@@ -17,6 +17,9 @@ pub fn ranks<'t>(trace: &'t Trace, asked: &Request) -> Result<Report<'t>> {
         report.if_empty = "No collectives to compare.".into();
     }
     report.notes = notes(&all);
+    if !all.ranks.is_empty() && (trace.filter().name.is_some() || trace.filter().range.is_some()) {
+        report.notes.push("--name and --range choose only the collectives: compute is counted whole.".into());
+    }
     report.own_warnings.extend(warnings(&all));
     Ok(report)
 }
@@ -69,7 +72,7 @@ fn by_collective<'t>(trace: &'t Trace, asked: &Request, all: &Ranks) -> Result<R
         let last = collective.last.map(|rank| names[rank].clone());
         (collective, last)
     };
-    let (_, collectives) = gather::gather(trace, asked.window)?;
+    let (_, collectives) = gather::gather(trace, asked.window, trace.filter())?;
     Ok(Report::stream(trace, fields, collectives.map(move |collective| collective.map(&row))))
 }
 
@@ -84,8 +87,8 @@ fn notes(all: &Ranks) -> Vec<String> {
     }
     if let Some((rank, waits)) = all.straggler() {
         notes.push(format!(
-            "Straggler: {} arrived last in {} of {}, for which the others waited {} each. That is {} of all \
-             waiting; by chance it would be {}.",
+            "Straggler: {} arrived last in {} of {}, which cost the average other rank {} in total. That is \
+             {} of all waiting; by chance it would be {}.",
             rank.name,
             count(waits.times_last),
             counted(all.collectives, "collective", "collectives"),

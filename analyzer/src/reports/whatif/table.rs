@@ -2,6 +2,7 @@
 
 use super::{Assumed, Outcome, Speedup, WhatIf};
 use crate::model::{Result, Trace, Window};
+use crate::reports::ranks::{Member, Ranks};
 use crate::reports::{KERNELS, Request};
 use crate::table::{Field, Report, Shown, Unit};
 use crate::units::{counted, duration};
@@ -35,7 +36,27 @@ pub fn whatif<'t>(trace: &'t Trace, asked: &Request) -> Result<Report<'t>> {
         ));
         report.notes.extend(assumptions(all.assumed).into_iter().map(|text| format!("Assumed: {text}.")));
     }
-    Ok(KERNELS.explain(report, trace, asked.window))
+    let mut report = KERNELS.explain(report, trace, asked.window);
+    if !all.outcomes.is_empty() {
+        report.own_warnings.extend(kept_waits(&Ranks::unfiltered(trace, asked.window)?));
+    }
+    Ok(report)
+}
+
+/// The replay does not couple ranks, which misleads as soon as they wait for each other.
+fn kept_waits(ranks: &Ranks) -> Option<String> {
+    let (straggler, _) = ranks.straggler()?;
+    let advice = match (ranks.member, straggler.number) {
+        (Member::Rank, Some(number)) => format!(". Add `--rank {number}` to see what that rank would gain"),
+        (Member::Process, _) => ". Name only that process's file to see what it would gain".into(),
+        _ => String::new(),
+    };
+    Some(format!(
+        "these gains can be far off: ranks wait for each other, most for {}, and a collective's time includes \
+         waiting. The replay takes that for work, so it can show too little gain for compute and too much for \
+         collectives{advice}",
+        straggler.name
+    ))
 }
 
 fn fields() -> Vec<Field<Row>> {
