@@ -67,6 +67,8 @@ pub enum Shown {
     IfRoom,
     /// People see it only where each row is a card.
     OnCards,
+    /// A terminal's cards have the [`Shown::ToPeople`] columns in its place, and tables do not have those.
+    OffCards,
     /// It retells other columns in a form that reads better.
     ToPeople,
     ToPrograms,
@@ -185,8 +187,15 @@ impl<'t> Report<'t> {
             Format::Table => terminal::write(self, screen, out),
             Format::Json => data::write_json(self, out),
             Format::Csv => data::write_csv(self, screen, out),
-            Format::Markdown => markdown::write(self, out),
+            Format::Markdown => {
+                self.as_cards &= !self.cards_retell();
+                markdown::write(self, out)
+            }
         }
+    }
+
+    fn cards_retell(&self) -> bool {
+        self.columns.iter().any(|column| column.shown == Shown::OffCards)
     }
 
     fn positions(&self, wanted: impl Fn(&Column) -> bool) -> Vec<usize> {
@@ -197,7 +206,9 @@ impl<'t> Report<'t> {
     fn next_page(&mut self) -> Result<Grid> {
         const PAGE_ROWS: usize = 4096;
         let positions = self.positions(|column| match column.shown {
-            Shown::Always | Shown::IfRoom | Shown::ToPeople => true,
+            Shown::Always | Shown::IfRoom => true,
+            Shown::ToPeople => self.as_cards || !self.cards_retell(),
+            Shown::OffCards => !self.as_cards,
             Shown::OnCards => self.as_cards,
             Shown::ToPrograms => false,
         });

@@ -56,10 +56,8 @@ pub fn gpu(trace: &Trace, window: Window) -> Result<Report<'_>> {
     let mut times = GpuTime::all(trace, window)?;
     times.retain(|time| time.span_ns > 0);
     let as_cards = times.len() <= MAX_CARDS;
-    let mut fields = fields(&times, as_cards);
-    if as_cards {
-        fields.extend(card_fields());
-    }
+    let mut fields = fields(&times);
+    fields.extend(card_fields());
     let (has_kernels, has_copies) = (KERNELS.is_traced(trace), COPIES.is_traced(trace));
     let rows = times.into_iter().map(|time| Row { time, has_kernels, has_copies }).collect();
     let mut report = KERNELS.explain(Report::new(trace, fields, rows), trace, window);
@@ -68,8 +66,8 @@ pub fn gpu(trace: &Trace, window: Window) -> Result<Report<'_>> {
     Ok(report)
 }
 
-fn fields(times: &[GpuTime], as_cards: bool) -> Vec<Field<Row>> {
-    let shown = |is_wanted| if is_wanted && !as_cards { Shown::Always } else { Shown::ToPrograms };
+fn fields(times: &[GpuTime]) -> Vec<Field<Row>> {
+    let shown = |is_wanted| if is_wanted { Shown::OffCards } else { Shown::ToPrograms };
     let if_any = |part: fn(&GpuTime) -> u64| shown(times.iter().any(|time| part(time) > 0));
     let time = |key, title, shown, value| Field::<Row>::new(key, title, Unit::Duration, value).shown(shown);
     vec![

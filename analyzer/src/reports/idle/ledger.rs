@@ -1,14 +1,28 @@
 //! The accounts that idle time is charged to.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use hashbrown::HashMap;
 
 use super::{Cause, Charge};
+use crate::reports::unnumbered;
 
 /// The causes that can have no name. Each has an account from the start.
 const UNNAMED: [Cause; 6] =
     [Cause::OwnCode, Cause::Host, Cause::LaunchLatency, Cause::Dispatch, Cause::Dependency, Cause::Unlinked];
+
+/// Ranges that differ only in their numbers share an account. Calls, such as `hipMemsetD32`, do not.
+fn pattern(cause: Cause, name: &str) -> Cow<'_, str> {
+    if matches!(cause, Cause::OwnCode | Cause::Host) { unnumbered(name) } else { name.into() }
+}
+
+/// An account keeps its name until it is given another, and then has their pattern.
+fn widen(known: &mut Option<String>, name: &str, pattern: &str) {
+    if let Some(known) = known.as_mut().filter(|known| *known != name) {
+        pattern.clone_into(known);
+    }
+}
 
 /// Numbers each pair of a cause and a name, so that no event has to carry a text.
 pub(super) struct Accounts {
@@ -27,10 +41,13 @@ impl Accounts {
     }
 
     pub fn named(&mut self, cause: Cause, name: &str) -> u32 {
-        *self.numbers.entry(cause).or_default().entry_ref(name).or_insert_with(|| {
+        let pattern = pattern(cause, name);
+        let account = *self.numbers.entry(cause).or_default().entry_ref(&*pattern).or_insert_with(|| {
             self.all.push((cause, Some(name.into())));
             self.all.len() as u32 - 1
-        })
+        });
+        widen(&mut self.all[account as usize].1, name, &pattern);
+        account
     }
 
     pub fn get(&self, account: u32) -> (Cause, Option<String>) {
@@ -104,21 +121,25 @@ pub(super) struct Totals(HashMap<(Cause, Option<String>), Charge>);
 
 impl Totals {
     pub fn extend(&mut self, charges: Vec<Charge>) {
-        for mut charge in charges {
+        for charge in charges {
+            let pattern = charge.name.as_deref().map(|name| pattern(charge.cause, name).into_owned());
             let merge = |all: &mut Charge, part: &Charge| {
                 all.idle_ns = all.idle_ns.saturating_add(part.idle_ns);
                 all.gaps += part.gaps;
+                if let Some((name, pattern)) = part.name.as_ref().zip(pattern.as_ref()) {
+                    widen(&mut all.name, name, pattern);
+                }
                 if (part.max_ns, Reverse(part.max_at_ns)) > (all.max_ns, Reverse(all.max_at_ns)) {
                     (all.max_ns, all.max_at_ns) = (part.max_ns, part.max_at_ns);
                 }
             };
-            let key = (charge.cause, charge.name.take());
+            let key = (charge.cause, pattern.clone());
             self.0.entry(key).and_modify(|all| merge(all, &charge)).or_insert(charge);
         }
     }
 
     pub fn largest_first(self) -> Vec<Charge> {
-        let mut charges: Vec<_> = self.0.into_iter().map(|((_, name), all)| Charge { name, ..all }).collect();
+        let mut charges: Vec<_> = self.0.into_values().collect();
         charges.sort_unstable_by(|a, b| (b.idle_ns, a.cause, &a.name).cmp(&(a.idle_ns, b.cause, &b.name)));
         charges
     }

@@ -45,6 +45,17 @@ fn the_parts_of_a_gpus_time_add_up_to_the_span() {
     assert_eq!(parts(filter, Window::ALL), json!([[0, 20, 10, 0, 0, 0, 10, 26, 7, 47, 100]]));
 }
 
+#[test]
+fn markdown_has_numeric_columns_where_a_terminal_has_cards() {
+    let trace = overlapped().trace(Filter::default());
+    let text = |format| render(gpu(&trace, Window::ALL).unwrap(), format, PIPE);
+    let (markdown, cards) = (text(Format::Markdown), text(Format::Table));
+    let heading =
+        "| GPU | Compute | Comm | Exposed | Exp. copy | Idle | Start-up | Wind-down | Paused | Busy |\n";
+    assert!(markdown.starts_with(heading) && markdown.contains("| 250 µs | 200 µs | 100 µs |"), "{markdown}");
+    assert!(cards.contains("before its first work") && !cards.contains("Busy"), "{cards}");
+}
+
 /// Gaps at 10–40, 50–52 and 60–90.
 fn stalled() -> World {
     let mut world = World { end: 100, ..World::default() };
@@ -84,6 +95,17 @@ fn a_gap_is_charged_to_what_the_launching_thread_did_in_it() {
     assert_eq!(idle_rows(&stalled(), "range", "name idle_ns"), ranges);
     let gaps = json!([[10, 30, GEMM, RELU, "step"], [60, 30, RELU, RELU, null], [50, 2, RELU, RELU, null]]);
     assert_eq!(idle_rows(&stalled(), "gap", "start_ns duration_ns previous next name"), gaps);
+}
+
+#[test]
+fn ranges_that_differ_only_in_numbers_share_a_row() {
+    let rows = |names: [&'static str; 2]| {
+        let mut world = stalled();
+        world.ranges.iter_mut().zip(names).for_each(|(range, name)| range.name = name);
+        idle_rows(&world, "range", "name idle_ns")
+    };
+    assert_eq!(rows(["step#9", "step#10"]), json!([[null, 30], ["step#N", 27], [null, 3], [null, 2]]));
+    assert_eq!(rows(["resnet50", "load"])[1], json!(["resnet50", 16]));
 }
 
 #[test]
