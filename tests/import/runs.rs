@@ -119,6 +119,19 @@ fn other_runs_under_one_name_are_read_and_said_to_be_separate() {
 }
 
 #[test]
+fn the_warning_of_separate_runs_names_all_files_of_each() {
+    let calls = "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp\n\
+                 HIP_RUNTIME_API,hipLaunchKernel,70,70,1,90,95\n";
+    let folder = texts(&[
+        ("a_hip_api_trace.csv", calls),
+        ("a_kernel_trace.csv", &kernels("old", 3, 100)),
+        ("b_kernel_trace.csv", &kernels("new", 2, HOUR)),
+    ]);
+    let files = "`./a_{hip_api_trace.csv,kernel_trace.csv}`, `./b_kernel_trace.csv`";
+    assert_counted(folder.path(), &["."], 5, files);
+}
+
+#[test]
 fn a_large_table_of_the_same_run_is_not_read_to_its_end() {
     let text = kernels("k", 12_000, 100);
     let folder = texts(&[("run_kernel_trace.csv", &format!("{text}this,would\nbe,refused\n{text}"))]);

@@ -38,7 +38,8 @@ impl Saved {
         let mut run = Run::new(self.main().path());
         (FORMATS[self.format].convert)(inputs, &mut run)?;
         let processes = run.finish(inputs)?.into_iter().map(Process::load).collect::<Result<_>>()?;
-        Ok(Reading { processes, is_export: self.is_export })
+        let files = inputs.iter().map(|input| input.path().display().to_string()).collect();
+        Ok(Reading { processes, files, is_export: self.is_export })
     }
 
     /// Whether it adds nothing to what has been read, as far as its first part shows.

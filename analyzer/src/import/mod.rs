@@ -101,7 +101,8 @@ impl Importer {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let (tool, run) = run_names::of_drop_in(&name).map_or(("", String::new()), |run| ("rocprofv3", run));
         let run = self.runs.entry((folder_of(path), tool, run)).or_default();
-        run.own.push(Reading { processes: vec![process], is_export: false });
+        let files = vec![path.display().to_string()];
+        run.own.push(Reading { processes: vec![process], files, is_export: false });
     }
 
     pub fn add_named(&mut self, path: &Path) -> Result<()> {

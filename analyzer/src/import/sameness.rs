@@ -11,9 +11,14 @@ use crate::model::{Process, Result, listed};
 /// A process is known by the first of these that has rows.
 const TELLING: [&Table; 4] = [Kernel::TABLE, Call::TABLE, Transfer::TABLE, Range::TABLE];
 
+/// How many of a run's readings a warning names.
+const MAX_WORDS: usize = 8;
+
 /// The processes that one of our files, or one run in one format, gave.
 pub(super) struct Reading {
     pub processes: Vec<Process>,
+    /// The paths of all that they were read from.
+    pub files: Vec<String>,
     /// Whether it is our own export, whose times may count from another origin.
     pub is_export: bool,
 }
@@ -43,6 +48,15 @@ fn path(process: &Process) -> String {
 impl Reading {
     pub fn name(&self) -> String {
         self.processes.first().map(path).unwrap_or_default()
+    }
+
+    /// Its files as one word of a shell: `run_{agent_info.csv,kernel_trace.csv}`.
+    fn shell_word(&self) -> String {
+        let [first, _, ..] = &self.files[..] else { return self.files.concat() };
+        let mut starts = first.rmatch_indices(['/', '_']).map(|(at, _)| &first[..=at]);
+        let shared = starts.find(|start| self.files.iter().all(|file| file.starts_with(start))).unwrap_or("");
+        let rests: Vec<_> = self.files.iter().map(|file| &file[shared.len()..]).collect();
+        format!("{shared}{{{}}}", rests.join(","))
     }
 
     pub fn is_own(&self) -> bool {
@@ -171,19 +185,25 @@ pub(super) fn separate_runs(readings: &[Reading]) -> Option<String> {
     }
     let mut timed: Vec<_> = readings.iter().filter_map(|one| Some((one.times()?, one))).collect();
     timed.sort_by_key(|&(times, _)| times);
-    let (mut firsts, mut end_ns) = (Vec::new(), None);
+    let (mut runs, mut end_ns) = (Vec::<Vec<&Reading>>::new(), None);
     for &((first_ns, last_ns), reading) in &timed {
-        if end_ns < Some(first_ns) {
-            firsts.push(reading.name());
+        match runs.last_mut().filter(|_| end_ns >= Some(first_ns)) {
+            Some(run) => run.push(reading),
+            None => runs.push(vec![reading]),
         }
         end_ns = end_ns.max(Some(last_ns));
     }
-    (firsts.len() > 1 && !timed.iter().all(|(_, reading)| reading.is_own())).then(|| {
+    let files = |run: &Vec<&Reading>| {
+        let words = run.iter().take(MAX_WORDS).map(|reading| reading.shell_word());
+        let words: Vec<_> = words.chain((run.len() > MAX_WORDS).then(|| "…".into())).collect();
+        format!("`{}`", words.join(" "))
+    };
+    (runs.len() > 1 && !timed.iter().all(|(_, reading)| reading.is_own())).then(|| {
         format!(
             "the trace holds {} separate runs, unless they are from different hosts: their times do not overlap. \
              Totals add them up; to see one, name its files: {}",
-            firsts.len(),
-            listed(firsts.iter())
+            runs.len(),
+            listed(runs.iter().map(files))
         )
     })
 }
