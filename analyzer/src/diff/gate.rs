@@ -65,6 +65,14 @@ impl Diff {
         self.changes.sort_by_key(|change| (change.section, !change.fails));
     }
 
+    /// Totals of less work are smaller even if each call is slower, so they can fail but not pass.
+    pub(super) fn find_shortfall(&self, footing: &Footing) -> Option<String> {
+        let section = if self.is_about_ranges() { Section::Range } else { Section::Total };
+        let gained: f64 = self.section(section).map(|change| change.after.calls - change.before.calls).sum();
+        (footing.warning.is_some() && gained < 0.0 && self.gate() == Some(Gate::Passed))
+            .then(|| "the steps do not match and there are fewer calls, which could hide a slowdown".into())
+    }
+
     pub(super) fn find_obstacle(&self, runs: &[&Run], footing: &Footing) -> Option<String> {
         let has_kernels = self.section(Section::Kernel).next().is_some();
         let (section, what) = match self.options.by {

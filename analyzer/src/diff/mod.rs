@@ -136,6 +136,7 @@ impl Diff {
         };
         diff.obstacle = diff.find_obstacle(&runs, &footing);
         diff.mark_failures();
+        diff.obstacle = diff.find_shortfall(&footing).or(diff.obstacle);
         diff.warnings = [prose::run_warnings(&runs), Vec::from_iter(footing.warning), diff.doubts()].concat();
         Ok(diff)
     }

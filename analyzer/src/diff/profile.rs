@@ -10,7 +10,7 @@ use roctape_collector::format::{Row, Span, TextList};
 use super::sample::Sample;
 use super::{Options, Section};
 use crate::model::{Process, Result, Trace};
-use crate::reports::steps::{Series, Source};
+use crate::reports::steps::{Backlog, Series, Source};
 use crate::reports::unnumbered;
 
 /// By process: the stretches of trace time that count, in order and disjoint.
@@ -62,7 +62,7 @@ impl Profile {
         });
         let mut profile = Self { entries: IndexMap::new(), step_name };
         if options.shows(Section::Kernel) || options.shows(Section::RangeGpu) {
-            profile.add_kernels(trace, options, scope)?;
+            profile.add_kernels(trace, options, scope, steps)?;
         }
         if options.shows(Section::Range) {
             profile.add_ranges(trace, options, scope)?;
@@ -84,7 +84,13 @@ impl Profile {
         position
     }
 
-    fn add_kernels(&mut self, trace: &Trace, options: &Options, scope: Option<&Scope>) -> Result<()> {
+    fn add_kernels(
+        &mut self,
+        trace: &Trace,
+        options: &Options,
+        scope: Option<&Scope>,
+        steps: &[Series],
+    ) -> Result<()> {
         let mut scan = trace.scan(Kernel::TABLE).columns(&["symbol", "duration_ns"]);
         scan = match scope {
             Some(_) => scan.columns(&["start_ns", "launch_ns"]),
@@ -99,7 +105,8 @@ impl Profile {
         let (mut cursor, mut positions) = (Cursor { scope, at: 0 }, HashMap::new());
         scan.for_each(|batch| {
             let (process, ranges) = (batch.process, self.ranges_of_paths(trace, &batch.texts));
-            for kernel in batch.rows::<Kernel>() {
+            let backlog = scope.map_or_else(Backlog::default, |_| Backlog::of(steps, process));
+            for kernel in batch.rows::<Kernel>().filter(|kernel| !backlog.has(kernel)) {
                 if !cursor.holds(process, kernel.launch_ns.unwrap_or(kernel.start_ns)) {
                     continue;
                 }

@@ -1,13 +1,14 @@
 //! Puts all runs on one footing: for each steady step if their steps match, and else in total.
 
-use roctape_collector::format::Row;
 use roctape_collector::format::tables::{Kernel, Outcome};
+use roctape_collector::format::{Row, Span};
 
 use super::noise::Spent;
 use super::profile::{Profile, Scope};
 use super::{By, Options, Section};
 use crate::model::{Process, Result, Trace};
-use crate::reports::steps::{self, Series, Source, Step};
+use crate::reports::steps::{self, Backlog, Series, Source, Step};
+use crate::reports::unnumbered;
 use crate::units::count;
 
 pub(super) const STEP_NAME: &str = "step time";
@@ -67,7 +68,10 @@ pub(super) fn measure(runs: &[&Run], options: &Options) -> Result<Footing> {
         is_per_step = is_per_step && covers(&run.trace, options, all)?;
     }
     // Kernels that repeat in a small part of each run need not be the same loop.
-    let shows_steps = has_steps && options.by.map_or(is_marked || is_per_step, |by| by == By::Step);
+    let is_one_loop = is_marked || is_per_step;
+    // A step's time includes what `--range` leaves out.
+    let is_whole = runs[0].trace.filter().range.is_none();
+    let shows_steps = has_steps && options.by.map_or(is_one_loop && is_whole, |by| by == By::Step);
     // The same warm-up for all, so that the same steps are compared.
     let warm_up = found.iter().flatten().map(|series| series.warm_up().len()).max().unwrap_or(0);
     let mut measured = Vec::new();
@@ -90,16 +94,23 @@ fn steady(series: &Series, warm_up: usize) -> &[Step] {
     &series.steps[warm_up.min(series.steps.len() / 2).max(series.warm_up().len())..]
 }
 
+fn source(all: &[Series]) -> Option<&Source> {
+    all.first().map(|series| &series.source)
+}
+
 /// Without ranges, more repeats can be more steps or more work in each, so only equal numbers match.
 fn mismatch(runs: &[&Run], found: &[Vec<Series>], is_marked: bool) -> Option<String> {
     let steps = |all: &[Series]| all.iter().map(|series| series.steps.len() as u64).max().unwrap_or(0);
-    let matches = |all: &[Series]| match (found[0].first(), all.first()) {
-        (Some(first), Some(other)) if is_marked => first.source == other.source,
+    let matches = |all: &[Series]| match (source(&found[0]), source(all)) {
+        // A lone step keeps its number in its name.
+        (Some(Source::Range(first)), Some(Source::Range(other))) if is_marked => {
+            unnumbered(first) == unnumbered(other)
+        }
         (Some(_), Some(_)) => steps(&found[0]).abs_diff(steps(all)) <= 1,
         (first, other) => first.is_none() && other.is_none(),
     };
     let odd = found.iter().position(|all| !matches(all))?;
-    let [first, other] = [0, odd].map(|at| match found[at].first().map(|series| &series.source) {
+    let [first, other] = [0, odd].map(|at| match source(&found[at]) {
         Some(Source::Range(name)) => {
             format!("{} of `{name}` in {}", count(steps(&found[at])), runs[at].label)
         }
@@ -111,11 +122,13 @@ fn mismatch(runs: &[&Run], found: &[Vec<Series>], is_marked: bool) -> Option<Str
 }
 
 fn covers(trace: &Trace, options: &Options, all: &[Series]) -> Result<bool> {
-    let scan = trace.scan(Kernel::TABLE).columns(&["duration_ns"]).starting_in(options.window).named();
-    let totals = scan.fold(
+    let scan = trace.scan(Kernel::TABLE).columns(&["start_ns", "duration_ns", "launch_ns"]);
+    let totals = scan.starting_in(options.window).named().fold(
         || 0.0,
         |total_ns, batch| {
-            *total_ns += batch.column("duration_ns").map(|ns: i64| ns.max(0) as f64).sum::<f64>()
+            let backlog = Backlog::of(all, batch.process);
+            let kernels = batch.rows::<Kernel>().filter(|kernel| !backlog.has(kernel));
+            *total_ns += kernels.map(|kernel| kernel.elapsed_ns() as f64).sum::<f64>()
         },
     )?;
     let in_steps_ns: f64 =

@@ -12,7 +12,7 @@ use roctape_collector::format::tables::{Direction, Range, RangeKind};
 use roctape_collector::format::{Cell, Meaning, Row, Span, Storage, Table, TextList};
 
 use super::{Error, Process, Result, Trace};
-use crate::names::printable;
+use crate::names::{printable, unnumbered};
 
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -56,7 +56,7 @@ impl FromStr for Numbers {
     }
 }
 
-/// A range's exact name, or else a regular expression for the whole of it.
+/// A range's name, with or without its numbers, or else a regular expression for the whole of it.
 #[derive(Clone, Debug)]
 pub struct RangeName {
     text: String,
@@ -64,8 +64,13 @@ pub struct RangeName {
 }
 
 impl RangeName {
+    /// `step`, `step N` and `step \d+` all ask for `step 12`.
     pub fn matches(&self, name: &str) -> bool {
-        name == self.text || self.pattern.as_ref().is_some_and(|pattern| pattern.is_match(name))
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        name == self.text
+            || stem != name && stem.trim_end_matches([' ', '#', '_', '-', ':', '=']) == self.text
+            || self.text.contains('N') && unnumbered(name) == self.text
+            || self.pattern.as_ref().is_some_and(|pattern| pattern.is_match(name))
     }
 
     pub fn as_str(&self) -> &str {
@@ -153,12 +158,14 @@ impl Sieve {
     }
 
     /// The columns that [`Self::sift`] reads; none if the filter leaves the table alone.
-    pub fn needs(&self, table: &Table, by_name: bool) -> Vec<usize> {
+    pub fn needs(&self, table: &Table, by_name: bool, by_range: bool) -> Vec<usize> {
         let mut needed = Vec::new();
         if self.filter.gpus.is_some() {
             needed.extend(positions(table, Meaning::Device));
         }
-        if let Some(path) = positions(table, Meaning::Path).next().filter(|_| self.filter.range.is_some()) {
+        if let Some(path) =
+            positions(table, Meaning::Path).next().filter(|_| by_range && self.filter.range.is_some())
+        {
             needed.extend([0, path].into_iter().chain(find(table, "launch_ns")));
         }
         if by_name && self.filter.name.is_some() {
@@ -168,11 +175,11 @@ impl Sieve {
     }
 
     /// Clears `kept` for the rows that the filter leaves out.
-    pub fn sift(&self, rows: &Rows, by_name: bool, kept: &mut [bool]) {
+    pub fn sift(&self, rows: &Rows, by_name: bool, by_range: bool, kept: &mut [bool]) {
         if let Some(gpus) = &self.filter.gpus {
             keep_on_gpus(rows, gpus, kept);
         }
-        if let Some(range) = &self.filter.range {
+        if let Some(range) = self.filter.range.as_ref().filter(|_| by_range) {
             self.keep_in_range(rows, range, kept);
         }
         if let Some(pattern) = self.filter.name.as_ref().filter(|_| by_name) {

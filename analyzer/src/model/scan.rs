@@ -22,6 +22,7 @@ pub struct Scan<'t> {
     unfinished: bool,
     /// Whether the trace's filter applies, and if so whether its name does.
     filtered: Option<bool>,
+    by_range: bool,
 }
 
 /// The chosen rows of one segment, in no particular order.
@@ -45,6 +46,7 @@ impl<'t> Scan<'t> {
             process: None,
             unfinished: false,
             filtered: Some(false),
+            by_range: true,
         }
     }
 
@@ -88,6 +90,11 @@ impl<'t> Scan<'t> {
     /// Also the rows that the filter's GPUs and range leave out, as the context of those that it keeps.
     pub fn unfiltered(self) -> Self {
         Self { filtered: None, ..self }
+    }
+
+    /// Whether the filter's range applies, as it does by default.
+    pub fn by_range(self, by_range: bool) -> Self {
+        Self { by_range, ..self }
     }
 
     pub fn of_process(self, process: &Process) -> Self {
@@ -170,7 +177,8 @@ impl<'t> Scan<'t> {
             (true, true) => &[START, DURATION],
         };
         let sieve = &self.trace.sieve;
-        let for_filter = self.filtered.map_or(Vec::new(), |by_name| sieve.needs(self.table, by_name));
+        let for_filter =
+            self.filtered.map_or(Vec::new(), |by_name| sieve.needs(self.table, by_name, self.by_range));
         let positions = || self.positions.iter().chain(for_window).chain(&for_filter);
         let has_text = positions().any(|&at| self.table.columns[at].storage == Storage::Text);
         let texts = process.read(at, |segment| {
@@ -188,7 +196,12 @@ impl<'t> Scan<'t> {
             let mut kept =
                 if straddles { self.in_window(process, by_overlap, columns) } else { vec![true; len] };
             if let Some(by_name) = self.filtered {
-                sieve.sift(&Rows { process, table: self.table, columns, texts: &texts }, by_name, &mut kept);
+                sieve.sift(
+                    &Rows { process, table: self.table, columns, texts: &texts },
+                    by_name,
+                    self.by_range,
+                    &mut kept,
+                );
             }
             for column in columns.iter_mut() {
                 let mut kept = kept.iter();

@@ -2,6 +2,7 @@
 
 mod fit;
 mod forks;
+mod numbered;
 mod outline;
 mod readable;
 mod results;
@@ -9,6 +10,7 @@ mod shorten;
 
 pub(crate) use fit::is_active;
 pub use fit::{clip, printable, width, wrap};
+pub use numbered::unnumbered;
 pub use outline::base_name;
 pub use results::{is_failure, result_name};
 pub use shorten::{shorten, shorten_all};

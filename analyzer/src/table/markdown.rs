@@ -67,6 +67,9 @@ pub(crate) fn escape(text: &str) -> String {
             '<' => escaped.push_str("&lt;"),
             '>' => escaped.push_str("&gt;"),
             '&' => escaped.push_str("&amp;"),
+            // GitHub finds mentions and references after it has read escapes, so a zero-width space parts them.
+            '@' if rest[at + 1..].starts_with(char::is_alphanumeric) => escaped.push_str("@&#8203;"),
+            '#' if rest[at + 1..].starts_with(char::is_numeric) => escaped.push_str("#&#8203;"),
             '_' if is_inside_word() => escaped.push(c),
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => escaped.extend(['\\', c]),
             _ => escaped.push(c),

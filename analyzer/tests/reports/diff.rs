@@ -130,6 +130,69 @@ fn what_cannot_be_compared_does_not_pass() {
 }
 
 #[test]
+fn fewer_unmarked_repeats_can_fail_but_not_pass() {
+    let gate = |count, ns| {
+        let [before, after] = [(80, 1000), (count, ns)]
+            .map(|(count, ns)| [run(&repeated(&[("a", ns), ("b", 500)], count), false)]);
+        Diff::new(&before, &after, GATED).unwrap().gate()
+    };
+    assert!(matches!(gate(40, 1500), Some(Gate::Undecided(why)) if why.contains("fewer calls")));
+    assert_eq!(gate(40, 4000), Some(Gate::Failed));
+    assert_eq!(gate(80, 900), Some(Gate::Passed));
+}
+
+/// Each step launches a kernel in `fwd`, and then one outside it.
+fn halves(numbers: std::ops::Range<u64>, [fwd_ns, rest_ns]: [i64; 2], range: Option<&str>) -> [Run; 1] {
+    let folder = tempfile::tempdir().unwrap();
+    let mut file = Recording::new(&folder, 1);
+    for number in numbers {
+        let (name, at_ns) = (format!("ProfilerStep#{number}"), number * 10_000);
+        file.range(RangeKind::PushPop, &[&name], at_ns, fwd_ns + rest_ns);
+        file.range(RangeKind::PushPop, &[&name, "fwd"], at_ns, fwd_ns);
+        let (inner, outer, then_ns) =
+            (file.path_of(&[&name, "fwd"]), file.path_of(&[&name]), at_ns + fwd_ns as u64);
+        file.push(Kernel { launch_ns: Some(at_ns), range: inner, ..kernel(0, at_ns, fwd_ns) });
+        file.push(Kernel { launch_ns: Some(then_ns), range: outer, ..kernel(1, then_ns, rest_ns) });
+    }
+    let filter = Filter { range: range.map(Into::into), ..Filter::default() };
+    [Run { label: "run".into(), trace: file.open().filtered(filter).unwrap() }]
+}
+
+#[test]
+fn lone_steps_match_whatever_their_numbers() {
+    let diff = Diff::new(&halves(6..7, [500, 500], None), &halves(7..8, [500, 1500], None), GATED).unwrap();
+    let step = diff.section(Section::Step).next().unwrap();
+    assert_eq!((step.before.ns, step.after.ns), (1000.0, 2000.0));
+    assert_ne!(diff.gate(), Some(Gate::Passed));
+}
+
+#[test]
+fn a_range_chooses_the_work_of_each_step_that_is_judged() {
+    for (times, expected) in [([800, 500], Gate::Failed), ([500, 800], Gate::Passed)] {
+        let (before, after) = (halves(0..20, [500, 500], Some("fwd")), halves(0..30, times, Some("fwd")));
+        let diff =
+            Diff::new(&before, &after, Options { step: Some("ProfilerStep".into()), ..GATED }).unwrap();
+        assert_eq!(diff.gate(), Some(expected));
+    }
+}
+
+#[test]
+fn a_range_is_named_with_or_without_its_number() {
+    for name in ["ProfilerStep#N", "ProfilerStep", r"ProfilerStep#\d+"] {
+        let run = halves(0..4, [500, 300], Some(name));
+        let diff = Diff::new(&run, &run, GATED).unwrap();
+        assert_eq!(diff.section(Section::Total).next().unwrap().before.ns, 800.0, "{name}");
+    }
+}
+
+#[test]
+fn markdown_mentions_nobody_and_links_no_issue() {
+    let steps = repeated(&[("@user #12", 1000)], 20);
+    let text = written(&marked(&steps, &repeated(&[("@user #12", 2000)], 20)), Format::Markdown);
+    assert!(text.contains("| @&#8203;user #&#8203;12 |") && !text.contains("@user"), "{text}");
+}
+
+#[test]
 fn more_unmarked_repeats_are_more_work() {
     let [before, after] = [40, 80].map(|count| [run(&repeated(&[("a", 1000), ("b", 500)], count), false)]);
     let diff = Diff::new(&before, &after, GATED).unwrap();

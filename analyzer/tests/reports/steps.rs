@@ -190,6 +190,39 @@ fn the_causes_are_what_takes_longer_in_slow_steps() {
 }
 
 #[test]
+fn a_range_chooses_the_work_and_leaves_the_steps_alone() {
+    let trace = recorded(|recording| {
+        for at_ns in [0, 1000, 2000] {
+            recording.range(PushPop, &["step"], at_ns, 100);
+            recording.range(PushPop, &["step", "optimizer"], at_ns + 10, 20);
+            let range = recording.path_of(&["step", "optimizer"]);
+            recording.push(launched(at_ns + 15, Kernel { range, ..kernel(0, at_ns + 20, 30) }));
+            recording.push(launched(at_ns + 50, kernel(1, at_ns + 60, 240)));
+        }
+    });
+    let trace = trace.filtered(Filter { range: Some("optimizer".into()), ..Filter::default() }).unwrap();
+    for step in [None, Some("step")] {
+        assert_eq!(
+            pick(&report(&trace, "summary", step), "name steps median_ns kernels kernel_ns busy_ns"),
+            json!([["step", 3, 300, 3, 90, 90]])
+        );
+    }
+}
+
+#[test]
+fn kernels_queued_before_the_first_known_launch_are_no_steps_work() {
+    for (launch_ns, expected) in [(Some(5), json!([[2, 50, 50]])), (None, json!([[3, 60, 60]]))] {
+        let trace = recorded(|recording| {
+            recording.range(PushPop, &["step"], 0, 200);
+            for (launch_ns, start_ns, duration_ns) in [(None, 10, 10), (launch_ns, 50, 20), (None, 100, 30)] {
+                recording.push(Kernel { launch_ns, ..kernel(0, start_ns, duration_ns) });
+            }
+        });
+        assert_eq!(pick(&report(&trace, "step", None), "kernels kernel_ns busy_ns"), expected);
+    }
+}
+
+#[test]
 fn work_that_a_filter_leaves_out_is_not_idle_time() {
     let filter = Filter { gpus: Some("1".parse().unwrap()), ..Filter::default() };
     let causes = report(&with_one_slow_step().filtered(filter).unwrap(), "cause", None);

@@ -1,6 +1,5 @@
 //! Host time by range name, and the GPU time that was launched inside.
 
-mod numbered;
 pub(super) mod paths;
 mod start_stop;
 mod tree;
@@ -10,7 +9,7 @@ use std::collections::HashMap;
 use roctape_collector::format::tables::{Kernel, Range, RangeKind};
 use roctape_collector::format::{Row, Span};
 
-pub use numbered::unnumbered;
+pub use crate::names::unnumbered;
 pub use tree::range_tree;
 
 use super::stats::{self, Group, Stats};
@@ -66,7 +65,13 @@ pub fn ranges(trace: &Trace, window: Window) -> Result<Report<'_>> {
     let (mut work, unlinked) =
         merged(scan.fold(Default::default, |totals, batch| add_kernels(totals, batch, window))?);
     if by_name.values().any(|(_, extra)| extra.has_start_stop) {
-        work.merge(start_stop::work(trace, window, start_stop::Key::Name, start_stop::PIECES_PER_PASS)?);
+        work.merge(start_stop::work(
+            trace,
+            window,
+            start_stop::Key::Name,
+            start_stop::PIECES_PER_PASS,
+            true,
+        )?);
     }
     let no_work = KERNELS.is_traced(trace).then(Work::default);
     by_name.values_mut().for_each(|(_, extra)| extra.work = no_work);

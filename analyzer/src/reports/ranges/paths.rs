@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use roctape_collector::format::tables::{Kernel, Range, RangeKind};
 use roctape_collector::format::{Row, Span, TextId, TextList};
 
-use super::numbered::unnumbered;
 use super::{UNNAMED, Work, clipped_ns, is_launched_in, launches, start_stop};
 use crate::model::{Batch, Result, Trace, Window};
+use crate::names::unnumbered;
 use crate::reports::tally::{Merge, merged};
 
 /// Past this many paths, the new names under each range share one node.
@@ -49,19 +49,19 @@ pub struct Paths {
 }
 
 impl Paths {
-    /// With no GPU work yet.
-    pub fn of_ranges(trace: &Trace, window: Window) -> Result<Self> {
+    /// With no GPU work yet. `by_range` says whether the filter's range applies.
+    pub fn of_ranges(trace: &Trace, window: Window, by_range: bool) -> Result<Self> {
         let columns = ["start_ns", "duration_ns", "name", "kind", "cut_start", "cut_end"];
-        let scan = trace.scan(Range::TABLE).columns(&columns).overlapping(window);
+        let scan = trace.scan(Range::TABLE).columns(&columns).overlapping(window).by_range(by_range);
         Ok(merged(scan.fold(Self::default, |paths, batch| paths.add_ranges(batch, window))?))
     }
 
-    pub fn with_kernels(mut self, trace: &Trace, window: Window) -> Result<Self> {
-        let scan = launches(trace, window);
+    pub fn with_kernels(mut self, trace: &Trace, window: Window, by_range: bool) -> Result<Self> {
+        let scan = launches(trace, window).by_range(by_range);
         self.merge(merged(scan.fold(Self::default, |paths, batch| paths.add_kernels(batch, window))?));
         if self.nodes.iter().any(|node| node.is_start_stop) {
             let lot = start_stop::PIECES_PER_PASS;
-            for (pattern, work) in start_stop::work(trace, window, start_stop::Key::Pattern, lot)? {
+            for (pattern, work) in start_stop::work(trace, window, start_stop::Key::Pattern, lot, by_range)? {
                 if let Some(&at) = self.positions.get(&(None, true, pattern)) {
                     self.nodes[at].own.merge(work);
                 }

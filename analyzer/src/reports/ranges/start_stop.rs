@@ -48,10 +48,11 @@ pub(super) fn work(
     window: Window,
     key: Key,
     pieces_per_pass: usize,
+    by_range: bool,
 ) -> Result<HashMap<String, Work>> {
     let mut by_name = HashMap::new();
     for process in trace.processes() {
-        let ranges = trace.scan(Range::TABLE).of_process(process).overlapping(window);
+        let ranges = trace.scan(Range::TABLE).of_process(process).by_range(by_range).overlapping(window);
         let mut ranges =
             ranges.columns(&["start_ns", "duration_ns", "name", "kind"]).ordered(|batch, pieces| {
                 for range in batch.rows::<Range>().filter(|range| range.kind == Some(RangeKind::StartStop)) {
@@ -62,8 +63,11 @@ pub(super) fn work(
                     pieces.push(Piece { start_ns: inside.start, end_ns: inside.end, name });
                 }
             });
-        let kernels =
-            trace.scan(Kernel::TABLE).of_process(process).columns(&["launch_ns", "duration_ns", "range"]);
+        let kernels = trace.scan(Kernel::TABLE).of_process(process).by_range(by_range).columns(&[
+            "launch_ns",
+            "duration_ns",
+            "range",
+        ]);
         let mut covered_ns: HashMap<String, u64> = HashMap::new();
         loop {
             let mut lot = ranges.by_ref().take(pieces_per_pass).collect::<Result<Vec<_>>>()?;
@@ -134,7 +138,7 @@ mod tests {
         }
         let trace = Trace::open(&[writer.finish().unwrap()]).unwrap();
         for pieces_per_pass in 1..=5 {
-            let work = work(&trace, Window::ALL, Key::Name, pieces_per_pass).unwrap()["request"];
+            let work = work(&trace, Window::ALL, Key::Name, pieces_per_pass, true).unwrap()["request"];
             assert_eq!((work.kernels, work.kernel_ns), (5, 1 + 2 + 4 + 8 + 32));
         }
     }

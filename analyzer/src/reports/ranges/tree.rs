@@ -40,7 +40,7 @@ impl Branch {
 }
 
 pub fn range_tree(trace: &Trace, window: Window) -> Result<Report<'_>> {
-    let paths = Paths::of_ranges(trace, window)?.with_kernels(trace, window)?;
+    let paths = Paths::of_ranges(trace, window, true)?.with_kernels(trace, window, true)?;
     let branches = branches(trace, &paths);
     let is_any_cut = branches.iter().any(|branch| branch.host.is_some_and(|host| host.cut > 0));
     let has_rows = !branches.is_empty();

@@ -35,6 +35,7 @@ impl Series {
             runs.extend(
                 batch
                     .rows::<Kernel>()
+                    .filter(|row| !self.backlog.has(row))
                     .filter_map(|row| run([row.start_ns, row.end_ns()], row.launch_ns, row.thread, begun)),
             );
         });

@@ -159,7 +159,7 @@ impl Comparison<'_> {
 
         let kernels =
             self.sums(launched(trace, series, Kernel::TABLE).columns(&["symbol"]), |row: Kernel| {
-                Some((
+                (!series.backlog.has(&row)).then_some((
                     row.symbol,
                     series.clock.read(row.launch_ns, row.start_ns),
                     row.thread,

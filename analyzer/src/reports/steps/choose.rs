@@ -20,7 +20,7 @@ const MIN_REPEATS: u64 = 3;
 
 /// The pattern of the range that has a step's name, or else of the one that dominates.
 pub(super) fn step_range(trace: &Trace, window: Window) -> Result<Option<String>> {
-    let paths = Paths::of_ranges(trace, window)?;
+    let paths = Paths::of_ranges(trace, window, false)?;
     let users = trace.processes().iter().filter(|process| process.why_untraced(RANGES.domain).is_none());
     let min_calls = MIN_REPEATS.max(users.count() as u64 + 1);
     let repeats = |node: &Node| node.calls >= min_calls;
@@ -38,7 +38,7 @@ pub(super) fn step_range(trace: &Trace, window: Window) -> Result<Option<String>
     if !paths.nodes.iter().any(repeats) {
         return Ok(None);
     }
-    let paths = paths.with_kernels(trace, window)?;
+    let paths = paths.with_kernels(trace, window, false)?;
     let has_kernels = KERNELS.is_traced(trace);
     let mut outermost: Vec<_> = (paths.nodes.iter().zip(paths.work()))
         .filter(|(node, _)| repeats(node) && !paths.ancestors(node).any(repeats))

@@ -69,7 +69,8 @@ impl<'t> Launches<'t> {
     }
 
     fn scan(&self, window: Window) -> Scan<'t> {
-        let scan = self.trace.scan(Kernel::TABLE).of_process(self.process).starting_in(window);
+        let scan =
+            self.trace.scan(Kernel::TABLE).of_process(self.process).starting_in(window).by_range(false);
         scan.columns(&["start_ns", "duration_ns", "launch_ns", "symbol", "call", "graph"])
     }
 

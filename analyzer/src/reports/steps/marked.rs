@@ -28,17 +28,10 @@ struct Role {
 }
 
 impl Marker {
-    /// `step`, `step N` and `step \d+` all ask for `step 12`.
     fn matches(&self, name: &str) -> bool {
-        let pattern = unnumbered(name);
         match self {
-            Self::Pattern(wanted) => pattern == *wanted,
-            Self::Asked(wanted) => {
-                let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-                let is_stem =
-                    stem != name && stem.trim_end_matches([' ', '#', '_', '-', ':', '=']) == wanted.as_str();
-                wanted.matches(name) || pattern == wanted.as_str() || is_stem
-            }
+            Self::Pattern(wanted) => unnumbered(name) == *wanted,
+            Self::Asked(wanted) => wanted.matches(name),
         }
     }
 
@@ -97,7 +90,7 @@ pub(super) fn steps(
     marker: &Marker,
     max_steps: usize,
 ) -> Result<Option<Series>> {
-    let scan = trace.scan(Range::TABLE).of_process(process).starting_in(window);
+    let scan = trace.scan(Range::TABLE).of_process(process).starting_in(window).by_range(false);
     let scan = scan.columns(&["start_ns", "duration_ns", "thread", "name", "kind", "cut_start", "cut_end"]);
     let parts = scan.fold(Gathered::default, |gathered, batch| {
         let (roles, mut last_name) = (marker.roles(&batch.texts), None);

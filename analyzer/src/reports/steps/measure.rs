@@ -3,7 +3,7 @@
 use roctape_collector::format::tables::Kernel;
 use roctape_collector::format::{Row, Span, Table};
 
-use super::{Series, Step};
+use super::{Backlog, Series, Source, Step};
 use crate::model::{Result, Scan, Trace, Window};
 
 /// How long before its launch a GPU's clock can put a kernel and have it still be found.
@@ -102,6 +102,7 @@ struct Work {
     kernels: u64,
     kernel_ns: u64,
     end_ns: u64,
+    has_unlinked: bool,
 }
 
 impl Work {
@@ -110,22 +111,24 @@ impl Work {
         self.kernels += other.kernels;
         self.kernel_ns = self.kernel_ns.saturating_add(other.kernel_ns);
         self.end_ns = self.end_ns.max(other.end_ns);
+        self.has_unlinked |= other.has_unlinked;
     }
 }
 
 /// By step.
-fn work(scan: &Scan, Series { steps, clock, .. }: &Series) -> Result<Vec<Work>> {
+fn work(scan: &Scan, Series { steps, clock, backlog, .. }: &Series) -> Result<Vec<Work>> {
     let owners = Owners::new(steps);
     let all = parking_lot::Mutex::new(vec![Work::default(); steps.len()]);
     scan.fold(Vec::new, |runs: &mut Vec<(usize, Work)>, batch| {
         let (process, mut begun) = (batch.process, 0);
-        for kernel in batch.rows::<Kernel>() {
+        for kernel in batch.rows::<Kernel>().filter(|kernel| !backlog.has(kernel)) {
             let launch_ns = process.trace_ns(clock.read(kernel.launch_ns, kernel.start_ns));
             let Some(step) = owners.at(launch_ns, kernel.thread, &mut begun) else { continue };
             let work = Work {
                 kernels: 1,
                 kernel_ns: kernel.elapsed_ns(),
                 end_ns: process.trace_ns(kernel.end_ns()),
+                has_unlinked: kernel.launch_ns.is_none(),
             };
             match runs.last_mut() {
                 Some((same, run)) if *same == step => run.add(work),
@@ -142,9 +145,16 @@ fn work(scan: &Scan, Series { steps, clock, .. }: &Series) -> Result<Vec<Work>> 
 pub(super) fn add_kernels(trace: &Trace, all: &mut [Series]) -> Result<()> {
     for series in all {
         let scan = launched(trace, series, Kernel::TABLE);
-        let whole = work(&scan, series)?;
-        // A name chooses the kernels that are counted, and leaves durations alone.
-        let named = trace.filter().name.as_ref().map(|_| work(&scan.named(), series)).transpose()?;
+        let in_any_range = scan.clone().by_range(false);
+        let mut whole = work(&in_any_range, series)?;
+        // Steps that were cut from the kernels themselves keep them all.
+        if matches!(series.source, Source::Range(_)) && whole.iter().any(|work| work.has_unlinked) {
+            series.backlog = Backlog::find(trace, &trace.processes()[series.process])?;
+            whole = work(&in_any_range, series)?;
+        }
+        // A name or a range chooses the kernels that are counted, and leaves durations alone.
+        let is_chosen = trace.filter().name.is_some() || trace.filter().range.is_some();
+        let named = is_chosen.then(|| work(&scan.named(), series)).transpose()?;
         let (mut left_ns, mut done_ns) = (0, 0);
         for ((step, work), counted) in
             series.steps.iter_mut().zip(&whole).zip(named.as_ref().unwrap_or(&whole))

@@ -1,5 +1,6 @@
 //! The steps of a program's main loop: from a range that marks them, or from the kernels that repeat.
 
+mod backlog;
 mod busy;
 mod cause;
 mod choose;
@@ -15,6 +16,7 @@ mod tables;
 
 use std::ops::Range;
 
+pub(crate) use backlog::Backlog;
 pub use cause::{Cause, Causes, Contrast, Part, causes};
 pub use pace::Pace;
 pub use tables::report;
@@ -78,6 +80,7 @@ pub struct Series {
     /// Whether more steps followed than are kept.
     pub is_truncated: bool,
     clock: Clock,
+    backlog: Backlog,
 }
 
 impl Series {
@@ -151,6 +154,7 @@ impl Series {
             cut,
             is_truncated,
             clock: Clock::Launch,
+            backlog: Backlog::default(),
         })
     }
 }
