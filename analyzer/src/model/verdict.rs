@@ -4,7 +4,6 @@
 //! that it reads anyway. Columns whose bounds rule a fault out are not decoded.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
@@ -41,7 +40,7 @@ pub struct Doubts {
 struct Judged {
     doubts: Doubts,
     /// By a segment's offset: whether sampling left its starts unchecked.
-    is_partial: BTreeMap<u64, bool>,
+    is_partial: hashbrown::HashMap<u64, bool>,
 }
 
 #[derive(Debug, Default)]
@@ -194,11 +193,13 @@ impl Columns<'_> {
 
     fn inverted(&self) -> Result<u64, Malformed> {
         // The low bit of a zigzag-coded word is its sign.
-        self.with([Kernel::TABLE.position("duration_ns")], |[words]| words.iter().map(|word| word & 1).sum())
+        self.with([const { Kernel::TABLE.position("duration_ns") }], |[words]| {
+            words.iter().map(|word| word & 1).sum()
+        })
     }
 
     fn unlinked(&self) -> Result<u64, Malformed> {
-        let position = Kernel::TABLE.position("call");
+        let position = const { Kernel::TABLE.position("call") };
         if !self.segment.bounds(position).contains(&0) {
             return Ok(0);
         }

@@ -6,8 +6,8 @@ mod table;
 
 use std::collections::HashMap;
 
-use roctape_collector::format::Row;
 use roctape_collector::format::tables::{Kernel, UntimedKernel};
+use roctape_collector::format::{Cell, Row};
 
 pub use grouped::{KernelsBy, kernels_by};
 pub use shapes::Shape;
@@ -43,7 +43,7 @@ pub(super) struct Tally<S> {
 }
 
 impl<S: Spread> Tally<S> {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, duration_ns: i64) {
         self.stats.add(duration_ns);
         self.spread.add(duration_ns);
@@ -72,8 +72,15 @@ fn by_name<S: Spread>(trace: &Trace, window: Window) -> Result<HashMap<String, T
     let name = |process: &Process, symbol| process.kernel_name(symbol).into();
     let timed = trace.scan(Kernel::TABLE).columns(&["symbol", "duration_ns"]).starting_in(window).named();
     let mut by_name = tally::by_name::<Tally<S>>(trace, &timed, name, |slots, batch| {
-        for (symbol, duration_ns) in batch.column("symbol").zip(batch.column("duration_ns")) {
-            slots.of(symbol).add(duration_ns);
+        let symbols = batch.words(const { Kernel::TABLE.position("symbol") });
+        let durations = batch.words(const { Kernel::TABLE.position("duration_ns") });
+        let rows = symbols.iter().zip(durations);
+        // Nearly always, no kernel is inverted or takes 4 s. Zigzag coding has the sign in the low bit.
+        if durations.iter().fold(0, |all, word| all | word) & !(u64::from(u32::MAX) << 1) == 0 {
+            // Told so by the cast, the compiler leaves out the checks of sign and the wide multiplication.
+            rows.for_each(|(&symbol, &word)| slots.of(symbol).add(((word >> 1) as u32).into()));
+        } else {
+            rows.for_each(|(&symbol, &word)| slots.of(symbol).add(i64::from_word(word)));
         }
     })?;
     if window == Window::ALL {
