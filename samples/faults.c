@@ -49,8 +49,10 @@ static void compute(const void *kernel, unsigned microseconds) {
 
 static void blocking_copy(void) {
     compute(REDUCE, 2000);
-    if (mended) CHECK(hipMemcpyAsync(data, pinned, COPY_BYTES, hipMemcpyHostToDevice, stream));
-    else CHECK(hipMemcpyWithStream(data, pinned, COPY_BYTES, hipMemcpyHostToDevice, stream));
+    if (mended)
+        CHECK(hipMemcpyAsync(data, pinned, COPY_BYTES, hipMemcpyHostToDevice, stream));
+    else
+        CHECK(hipMemcpyWithStream(data, pinned, COPY_BYTES, hipMemcpyHostToDevice, stream));
     usleep(1000);
 }
 
@@ -85,8 +87,10 @@ static void launch_tiny_kernels(void) {
 }
 
 static void tiny_kernels(void) {
-    if (mended) CHECK(hipGraphLaunch(graph, stream));
-    else launch_tiny_kernels();
+    if (mended)
+        CHECK(hipGraphLaunch(graph, stream));
+    else
+        launch_tiny_kernels();
 }
 
 static void scratch_use(void) { compute(mended ? REDUCE : SPILL, 20000); }
