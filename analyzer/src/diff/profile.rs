@@ -10,8 +10,8 @@ use roctape_collector::format::{Row, Span, TextList};
 use super::sample::Sample;
 use super::{Options, Section};
 use crate::model::{Process, Result, Trace};
+use crate::names::unnumbered;
 use crate::reports::steps::{Backlog, Series, Source};
-use crate::reports::unnumbered;
 
 /// By process: the stretches of trace time that count, in order and disjoint.
 pub(super) type Scope = Vec<Vec<Stretch<u64>>>;

@@ -7,8 +7,8 @@ use super::noise::Spent;
 use super::profile::{Profile, Scope};
 use super::{By, Options, Section};
 use crate::model::{Process, Result, Trace};
+use crate::names::unnumbered;
 use crate::reports::steps::{self, Backlog, Series, Source, Step};
-use crate::reports::unnumbered;
 use crate::units::count;
 
 pub(super) const STEP_NAME: &str = "step time";

@@ -47,7 +47,7 @@ pub use last::PostMortem;
 pub use launches::{GraphReplays, KernelLaunches, launches};
 pub use overview::Overview;
 pub use pc::pc;
-pub use ranges::{range_tree, ranges, unnumbered};
+pub use ranges::{range_tree, ranges};
 pub use summary::summary;
 
 use crate::model::{Trace, Window};

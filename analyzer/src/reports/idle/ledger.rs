@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use hashbrown::HashMap;
 
 use super::{Cause, Charge};
-use crate::reports::unnumbered;
+use crate::names::unnumbered;
 
 /// The causes that can have no name. Each has an account from the start.
 const UNNAMED: [Cause; 6] =

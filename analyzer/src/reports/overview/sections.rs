@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::Section;
 use crate::model::{Result, Trace, Window};
+use crate::names::unnumbered;
 use crate::reports::steps::{Pace, Series, Source};
-use crate::reports::{COPIES, GpuTime, KERNELS, busy, unnumbered};
+use crate::reports::{COPIES, GpuTime, KERNELS, busy};
 use crate::table::{Field, Report, Shown, Unit, Value};
 use crate::units::{count, counted, duration, moment, percent};
 

@@ -9,7 +9,6 @@ use std::collections::HashMap;
 use roctape_collector::format::tables::{Kernel, Range, RangeKind};
 use roctape_collector::format::{Row, Span};
 
-pub use crate::names::unnumbered;
 pub use tree::range_tree;
 
 use super::stats::{self, Group, Stats};

@@ -10,8 +10,9 @@ use roctape_collector::format::tables::{Kernel, Range, RangeKind};
 use roctape_collector::format::{Row, Span};
 use serde::{Deserialize, Serialize};
 
-use super::{UNNAMED, Work, unnumbered};
+use super::{UNNAMED, Work};
 use crate::model::{Batch, Result, Timed, Trace, Window};
+use crate::names::unnumbered;
 use crate::reports::tally::{Merge, merged};
 
 pub(super) const PIECES_PER_PASS: usize = 1 << 19;

@@ -9,8 +9,8 @@ use roctape_collector::format::{Row, Span, Table};
 use super::measure::{Owners, launched};
 use super::{Pace, Series, Step};
 use crate::model::{Batch, Result, Scan, Trace};
+use crate::names::unnumbered;
 use crate::reports::tally::{Merge, merged};
-use crate::reports::unnumbered;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Part {

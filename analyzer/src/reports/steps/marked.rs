@@ -8,7 +8,7 @@ use roctape_collector::format::{Row, Span, TextList};
 
 use super::{Series, Source, Step};
 use crate::model::{Process, RangeName, Result, Trace, Window};
-use crate::reports::unnumbered;
+use crate::names::unnumbered;
 
 static WARM_UP: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i)^warm.?up").expect("a valid regex"));
 
