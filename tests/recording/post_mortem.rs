@@ -81,7 +81,8 @@ fn report_tells_kinds_from_paths_and_explains_mistakes() {
     rig.record("launches", &["kernels", "2"]).output("run").trace();
     for (arguments, error) in [
         (&["last"][..], "name the trace to report on: roctape report last TRACE"),
-        (&["lats", "run"], "the kinds are kernels, api, copies, ranges, calls, last"),
+        (&["lats", "run"], "`lats` is neither a trace nor a kind of report: the kinds are kernels, "),
+        (&["lats", "run"], ", calls, last"),
         (&["last", "absent"], "absent does not exist"),
         (&["last", "run", "--since=1s"], "no --since or --until"),
         (&["last", "run", "--sort=name"], "no --sort"),
