@@ -6,7 +6,7 @@ use roctape_collector::format::{Row, Span};
 use super::noise::Spent;
 use super::profile::{Profile, Scope};
 use super::{By, Options, Section};
-use crate::model::{Process, Result, Trace};
+use crate::model::{Process, Result, Trace, join_intervals};
 use crate::names::unnumbered;
 use crate::reports::steps::{self, Backlog, Series, Source, Step};
 use crate::units::count;
@@ -141,11 +141,7 @@ fn scope(trace: &Trace, all: &[Series], warm_up: usize) -> Scope {
     for series in all {
         let stretches = &mut scope[series.process];
         stretches.extend(steady(series, warm_up).iter().map(|step| step.host_ns.clone()));
-        stretches.dedup_by(|later, earlier| {
-            let joins = later.start <= earlier.end;
-            earlier.end = if joins { earlier.end.max(later.end) } else { earlier.end };
-            joins
-        });
+        join_intervals(stretches);
     }
     scope
 }

@@ -91,7 +91,7 @@ impl From<&str> for RangeName {
 pub(super) struct Sieve {
     pub filter: Filter,
     /// By process: when a start/stop range of the wanted name was open, in order and disjoint.
-    open: Vec<Vec<(u64, u64)>>,
+    open: Vec<Vec<std::ops::Range<u64>>>,
     /// By process, table and id: whether a symbol or operation has a wanted name.
     is_named: Mutex<HashMap<(usize, u16, u64), bool>>,
 }
@@ -132,7 +132,7 @@ impl Sieve {
                     {
                         has_range = true;
                         if range.kind == Some(RangeKind::StartStop) {
-                            open[batch.process.index].push((range.start_ns, range.end_ns()));
+                            open[batch.process.index].push(range.start_ns..range.end_ns());
                         }
                     }
                 },
@@ -144,16 +144,7 @@ impl Sieve {
                 )));
             }
         }
-        for stretches in &mut open {
-            stretches.sort_unstable();
-            stretches.dedup_by(|later, earlier| {
-                let joins = later.0 <= earlier.1;
-                if joins {
-                    earlier.1 = earlier.1.max(later.1);
-                }
-                joins
-            });
-        }
+        open.iter_mut().for_each(super::join_intervals);
         Ok(Self { filter, open, is_named: Mutex::default() })
     }
 
@@ -201,8 +192,8 @@ impl Sieve {
                 let at_ns =
                     launch.map_or(Some(rows.columns[0][row]), |at| Cell::from_word(rows.columns[at][row]));
                 at_ns.is_some_and(|at_ns| {
-                    open.get(open.partition_point(|stretch| stretch.1 <= at_ns))
-                        .is_some_and(|stretch| stretch.0 <= at_ns)
+                    open.get(open.partition_point(|stretch| stretch.end <= at_ns))
+                        .is_some_and(|stretch| stretch.start <= at_ns)
                 })
             };
             *kept &= is_inside[rows.columns[path][row] as usize] || was_open();

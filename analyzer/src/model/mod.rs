@@ -40,6 +40,7 @@ pub use sort::Sorter;
 pub use trace::Trace;
 pub use verdict::Doubts;
 pub use window::Window;
+pub(crate) use window::join_intervals;
 
 /// What stops an analysis. Damage does not: it becomes one of [`Trace::warnings`].
 #[derive(Debug, thiserror::Error)]

@@ -27,3 +27,15 @@ impl Window {
         inside(start_ns)..inside(end_ns)
     }
 }
+
+/// Sorts intervals, and makes one of those that touch or overlap.
+pub(crate) fn join_intervals(intervals: &mut Vec<Range<u64>>) {
+    intervals.sort_by_key(|interval| interval.start);
+    intervals.dedup_by(|later, earlier| {
+        let joins = later.start <= earlier.end;
+        if joins {
+            earlier.end = earlier.end.max(later.end);
+        }
+        joins
+    });
+}

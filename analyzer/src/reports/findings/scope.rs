@@ -5,7 +5,7 @@ use std::ops::Range;
 use roctape_collector::format::tables::Pause;
 use roctape_collector::format::{Row, Span};
 
-use crate::model::{Process, Result, Trace, Window};
+use crate::model::{Process, Result, Trace, Window, join_intervals};
 use crate::reports::steps::{Pace, Series, Source, Step};
 
 /// Fewer steady steps say nothing of what is typical.
@@ -133,14 +133,7 @@ fn pauses(trace: &Trace, process: &Process) -> Result<Vec<Range<u64>>> {
 }
 
 fn joined(mut intervals: Vec<Range<u64>>) -> Vec<Range<u64>> {
-    intervals.sort_by_key(|interval| interval.start);
-    intervals.dedup_by(|later, earlier| {
-        let joins = later.start <= earlier.end;
-        if joins {
-            earlier.end = earlier.end.max(later.end);
-        }
-        joins
-    });
+    join_intervals(&mut intervals);
     intervals
 }
 

@@ -8,7 +8,7 @@ use roctape_collector::format::{Row, Span};
 
 use super::rows;
 use super::slices::{self, MAX_SLICES};
-use crate::model::{Batch, Gpus, Process, Result, Trace, Window};
+use crate::model::{Batch, Gpus, Process, Result, Trace, Window, join_intervals};
 
 /// Past this many kernels, only the surroundings of a window are searched for GPUs.
 const LARGE_ROWS: u64 = 4_000_000;
@@ -138,14 +138,7 @@ fn pauses(trace: &Trace, users: &[&Process]) -> Result<Vec<Range<u64>>> {
         }
     }
     pauses.retain(|pause| !pause.is_empty());
-    pauses.sort_unstable_by_key(|pause| pause.start);
-    pauses.dedup_by(|later, earlier| {
-        let joins = later.start <= earlier.end;
-        if joins {
-            earlier.end = earlier.end.max(later.end);
-        }
-        joins
-    });
+    join_intervals(&mut pauses);
     Ok(pauses)
 }
 
