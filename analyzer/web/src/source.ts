@@ -14,6 +14,8 @@ export interface Outline {
   startNs: number;
   endNs: number;
   events: number;
+  /** For equal slices of that stretch, how busy the GPUs were, from 0 to 1; the threads, without GPU work. */
+  activity: number[];
   groups: Group[];
 }
 
@@ -24,6 +26,35 @@ export interface Group {
   lanes: Lane[];
   /** Shaded over all of its lanes. */
   pauses: Track[];
+  counters: Counter[];
+  losses: Loss[];
+}
+
+/** A value that changes over time, such as a GPU's allocated memory. */
+export interface Counter {
+  /** What the source knows it by. */
+  id: number;
+  name: string;
+  detail: string;
+  unit: "count" | "bytes" | "number";
+  /** Over the whole outline, so that its scale holds still. */
+  min: number;
+  max: number;
+}
+
+/** Events that the recorder lost, shortly before this time. */
+export interface Loss {
+  timeNs: number;
+  events: number;
+  cause: string;
+}
+
+/** From its time until the next sample's, a counter is at `last`. The others cover merged changes. */
+export interface Sample {
+  timeNs: number;
+  min: number;
+  max: number;
+  last: number;
 }
 
 export interface Lane {
@@ -39,7 +70,8 @@ export type Style = "range" | "mark" | "call" | "wait" | "failure" | "kernel" | 
 
 /** One event, or several that are too small to tell apart. */
 export interface Shape {
-  /** What the source knows it by. */
+  track: Track;
+  /** With its track and times, what the source knows it by. */
   id: number;
   startNs: number;
   endNs: number;
@@ -51,10 +83,13 @@ export interface Shape {
   busyNs: number;
 }
 
-export interface Request {
+export interface Area {
   tracks: Track[];
   startNs: number;
   endNs: number;
+}
+
+export interface Request extends Area {
   /** Events shorter than this may be merged. */
   pixelNs: number;
 }
@@ -74,11 +109,48 @@ export interface Details {
   fields: Field[];
   /** For several events, whether zooming in tells them apart. */
   separable: boolean;
+  /** Of GPU work, the call that launched it. */
+  launch: Shape | null;
+  /** Of a call, the first 256 kernels and copies that it launched. */
+  work: Shape[];
+}
+
+export interface Search {
+  /** Matches names that contain it, in any case. */
+  text: string;
+  /** Matches are in order of start, then track. The search begins after or before this place, and wraps around. */
+  from: { startNs: number; track: Track };
+  backward: boolean;
+}
+
+export interface Found {
+  shape: Shape | null;
+  /** Its place among the matches, from 1. */
+  position: number;
+  matches: number;
+}
+
+/** The events of one name that overlap an area, each counted whole. */
+export interface Statistic {
+  /** Null for events that the source holds only merged, and cannot tell apart. */
+  name: string | null;
+  style: Style;
+  events: number;
+  totalNs: number;
+  minNs: number | null;
+  maxNs: number | null;
 }
 
 export interface Source {
   readonly outline: Outline;
   /** For each track, the shapes that touch the stretch, in order of time. */
   shapes(request: Request): Promise<Map<Track, Shape[]>>;
+  /** For each counter, its samples in the stretch and the one before, at most one to a pixel. */
+  samples(counters: number[], request: Omit<Request, "tracks">): Promise<Map<number, Sample[]>>;
   details(shape: Shape): Promise<Details>;
+  search(search: Search): Promise<Found>;
+  /** By total time, longest first. */
+  statistics(area: Area): Promise<Statistic[]>;
+  /** For a trace that is still growing: called after `outline` has changed. Tracks may be renumbered. */
+  onChange?: (listener: () => void) => void;
 }
