@@ -1,9 +1,11 @@
 // Starts the page on the trace that is embedded in it.
 
+import { attachAside } from "./aside";
 import { attachControls } from "./controls";
 import { byId } from "./dom";
 import { EmbeddedSource } from "./embedded";
 import { showHeader } from "./header";
+import { navigatorOf } from "./navigator";
 import { Timeline } from "./timeline";
 
 function showError(error: unknown): void {
@@ -17,7 +19,10 @@ async function start(): Promise<void> {
   const source = await EmbeddedSource.load(data.textContent);
   data.remove();
   showHeader(source.outline);
-  attachControls(new Timeline(source, showError));
+  attachAside();
+  const timeline = new Timeline(source, showError);
+  attachControls(timeline);
+  navigatorOf(timeline);
 }
 
 start().catch(showError);

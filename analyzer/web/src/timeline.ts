@@ -16,6 +16,7 @@ export class Timeline {
   readonly plot = byId("plot");
   readonly theme = new Theme(() => this.refresh());
   readonly view: Viewport;
+  readonly onDraw: (() => void)[] = [];
   /** Where the pointer rests on the plot. */
   pointer: { x: number; y: number } | undefined;
 
@@ -55,6 +56,16 @@ export class Timeline {
         })
         .catch(this.onError);
     });
+  }
+
+  find(text: string): void {
+    this.source
+      .search({ text, from: { startNs: this.view.visible().startNs, track: 0 }, backward: false })
+      .then(({ shape }) => {
+        if (shape) this.view.show(shape.startNs, shape.endNs);
+        this.refresh();
+      })
+      .catch(this.onError);
   }
 
   zoomToShapeAt(x: number, y: number): void {
@@ -111,6 +122,7 @@ export class Timeline {
     drawPlot(this.plot, scene, ticks, theme, this.hit);
     this.labels.update(this.layout, scene.bands);
     this.describeWindow();
+    for (const listener of this.onDraw) listener();
     this.describeHit().catch(this.onError);
   }
 

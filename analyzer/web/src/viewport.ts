@@ -36,6 +36,12 @@ export class Viewport {
     return this.startNs + x * this.pixelNs;
   }
 
+  /** In whole nanoseconds, and without the margins beyond the trace. */
+  visible(): { startNs: number; endNs: number } {
+    const within = (ns: number): number => clamp(Math.round(ns), this.firstNs, this.lastNs);
+    return { startNs: within(this.startNs), endNs: within(this.endNs) };
+  }
+
   fit(): void {
     this.show(this.firstNs, this.lastNs);
   }

@@ -1,0 +1,33 @@
+// What the side panel may ask of the timeline.
+
+import type { Timeline } from "./timeline";
+
+export interface Navigator {
+  /** Moves the view to a stretch of time. */
+  show(startNs: number, endNs: number): void;
+  /** Searches for names that contain the text, and selects the next match. */
+  find(text: string): void;
+  /** The stretch on the screen, in whole nanoseconds and within the outline's. */
+  visible(): { startNs: number; endNs: number };
+  /** Called in every frame in which that stretch has changed. */
+  onMove(listener: () => void): void;
+}
+
+export function navigatorOf(timeline: Timeline): Navigator {
+  const { view } = timeline;
+  return {
+    show(startNs, endNs) {
+      view.show(startNs, endNs);
+      timeline.refresh();
+    },
+    find: (text) => timeline.find(text),
+    visible: () => view.visible(),
+    onMove(listener) {
+      let last = "";
+      timeline.onDraw.push(() => {
+        const now = JSON.stringify(view.visible());
+        if (last !== (last = now)) listener();
+      });
+    },
+  };
+}
