@@ -42,11 +42,13 @@ pub use counters::counters;
 pub use gpu::{GpuTime, gpu};
 pub use idle::{Cause, Charge, Idle, IdleGap, Stretch, Stretches, idle};
 pub use info::info;
+pub(crate) use kernels::kernel_distributions;
 pub use kernels::{KernelsBy, Shape, kernels, kernels_by};
 pub use last::PostMortem;
 pub use launches::{GraphReplays, KernelLaunches, launches};
 pub use overview::Overview;
 pub use pc::pc;
+pub(crate) use ranges::{Launcher, Leaves, range_durations};
 pub use ranges::{range_tree, ranges};
 pub use summary::summary;
 

@@ -1,10 +1,14 @@
 //! Percentiles of durations. A few durations are kept as they are, and more become a histogram with 64
 //! buckets to each power of two. Either way the result is the same in any order of adding and merging.
 
+use std::mem::replace;
+
 use super::tally::Merge;
 
 /// A bucket is the leading bits of a duration as an `f64`: its exponent and six bits of mantissa.
 const DROPPED_BITS: u32 = 52 - 6;
+const MIN_BINS: u64 = 16;
+const MAX_BINS: u64 = 48;
 
 /// Exact for up to `EXACT` durations, and for more within 1/128 of the true value.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +31,22 @@ pub struct Percentiles {
     pub p90_ns: f64,
     pub p99_ns: f64,
     pub is_approximate: bool,
+}
+
+/// The durations from `from_ns` up to `to_ns`, which is not among them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bin {
+    pub from_ns: u64,
+    pub to_ns: u64,
+    pub count: u64,
+}
+
+/// What a histogram for people shows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Distribution {
+    pub percentiles: Percentiles,
+    /// Those that are not empty, in order. They are about equally wide on a logarithmic axis.
+    pub bins: Vec<Bin>,
 }
 
 #[inline]
@@ -111,6 +131,39 @@ impl<const EXACT: usize> Quantiles<EXACT> {
         Some(Percentiles { median_ns, p90_ns, p99_ns, is_approximate })
     }
 
+    /// Bins between the least and the greatest duration. They end where buckets do, so their counts are exact.
+    pub fn bins(&self, min_ns: u64, max_ns: u64) -> Vec<Bin> {
+        let mut counts: Vec<_> = self.exact.iter().map(|&ns| (ns, 1)).collect();
+        let mut before = 0;
+        counts
+            .extend(self.ranks().iter().map(|&(through, ns)| (ns, through - replace(&mut before, through))));
+        let total: u64 = counts.iter().map(|&(_, count)| count).sum();
+        if total == 0 {
+            return Vec::new();
+        }
+        let steps = (3 * total.isqrt()).clamp(MIN_BINS, MAX_BINS);
+        let (low, high) = (min_ns.max(1) as f64, max_ns as f64 + 1.0);
+        let inner =
+            (0..steps).map(|step| (low * (high / low).powf(step as f64 / steps as f64)).round() as u64);
+        let snap = |ns: u64| match self.is_histogram() {
+            true => f64::from_bits((bucket(ns as i64) as u64) << DROPPED_BITS) as u64,
+            false => ns,
+        };
+        let inner = inner.map(snap).filter(|&ns| min_ns < ns && ns <= max_ns);
+        let edges: Vec<_> = [min_ns].into_iter().chain(inner).chain([max_ns + 1]).collect();
+        let mut bins: Vec<_> =
+            edges.windows(2).map(|edge| Bin { from_ns: edge[0], to_ns: edge[1], count: 0 }).collect();
+        for (ns, count) in counts {
+            bins[edges.partition_point(|&edge| edge <= ns.clamp(min_ns, max_ns)) - 1].count += count;
+        }
+        bins.into_iter().filter(|bin| bin.count > 0).collect()
+    }
+
+    pub fn distribution(self, min_ns: u64, max_ns: u64) -> Option<Distribution> {
+        let bins = self.bins(min_ns, max_ns);
+        Some(Distribution { percentiles: self.percentiles(min_ns, max_ns)?, bins })
+    }
+
     /// For each bucket of a histogram, the count up to and with it, and its duration.
     fn ranks(&self) -> Vec<(u64, u64)> {
         let mut counts: Vec<_> = self.counts.iter().copied().map(u64::from).collect();
@@ -178,6 +231,14 @@ mod tests {
             let found = sketch::<16>(&parts).unwrap();
             prop_assert_eq!(Some(found), sketch::<16>(std::slice::from_ref(&sorted)));
             prop_assert_eq!(found.is_approximate, sorted.len() > 16);
+            let mut whole = Quantiles::<16>::default();
+            sorted.iter().for_each(|&ns| whole.add(ns));
+            let bins = whole.bins(sorted[0] as u64, sorted[sorted.len() - 1] as u64);
+            prop_assert_eq!(bins.iter().map(|bin| bin.count).sum::<u64>(), sorted.len() as u64);
+            for Bin { from_ns, to_ns, count } in bins {
+                let inside = sorted.iter().filter(|&&ns| (from_ns..to_ns).contains(&(ns as u64)));
+                prop_assert_eq!(count, inside.count() as u64);
+            }
             for (share, ns) in [(0.5, found.median_ns), (0.9, found.p90_ns), (0.99, found.p99_ns)] {
                 let at: f64 = share * (sorted.len() - 1) as f64;
                 let [below, above] = [at.floor(), at.ceil()].map(|rank| sorted[rank as usize] as f64);

@@ -7,6 +7,7 @@
 mod captions;
 mod encode;
 mod gather;
+pub mod insights;
 mod kind;
 pub(crate) mod lanes;
 mod outline;

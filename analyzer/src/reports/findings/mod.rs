@@ -55,6 +55,8 @@ pub struct Finding {
     pub range: Option<String>,
     /// When the costliest example begins, in trace time.
     pub example_ns: Option<u64>,
+    /// How long it lasts, where that is known.
+    pub example_length_ns: Option<u64>,
     pub evidence: String,
     pub advice: &'static str,
 }

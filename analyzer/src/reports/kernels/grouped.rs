@@ -13,7 +13,7 @@ use super::{Shape, Tally, by_name};
 use crate::classify::{Class, Classifier};
 use crate::model::{Result, Trace, Window};
 use crate::names::base_name;
-use crate::reports::quantiles::Quantiles;
+use crate::reports::quantiles::{Distribution, Quantiles};
 use crate::reports::stats::Group;
 use crate::reports::tally::Merge;
 use crate::table::Report;
@@ -60,18 +60,40 @@ impl KernelsBy {
 }
 
 pub fn kernels_by(trace: &Trace, window: Window, by: KernelsBy) -> Result<Report<'_>> {
-    let rows = match trace.row_count(Kernel::TABLE) <= MAX_KEPT_DURATIONS {
-        true => rows::<{ usize::MAX }>(trace, window, by)?,
-        false => thread::scope(|scope| {
-            // The rules take some milliseconds to compile, which a narrow window would notice.
-            let _ = thread::Builder::new().spawn_scoped(scope, || trace.classifier().classify(""));
-            rows::<MAX_EXACT_GROUP>(trace, window, by)
-        })?,
-    };
+    let rows = rows(trace, window, by, false)?;
     Ok(table::report(trace, window, table::fields(by, &rows), rows))
 }
 
-fn rows<const EXACT: usize>(trace: &Trace, window: Window, by: KernelsBy) -> Result<Vec<Group<Details>>> {
+/// The report by name, and the durations of each of its rows.
+pub(crate) fn kernel_distributions(
+    trace: &Trace,
+    window: Window,
+) -> Result<(Report<'_>, Vec<Option<Distribution>>)> {
+    let mut rows = rows(trace, window, KernelsBy::Name, true)?;
+    let take = |Group { extra, .. }: &mut Group<Details>| {
+        Some(Distribution { percentiles: extra.percentiles?, bins: std::mem::take(&mut extra.bins) })
+    };
+    let distributions = rows.iter_mut().map(take).collect();
+    Ok((table::report(trace, window, table::fields(KernelsBy::Name, &rows), rows), distributions))
+}
+
+fn rows(trace: &Trace, window: Window, by: KernelsBy, with_bins: bool) -> Result<Vec<Group<Details>>> {
+    match trace.row_count(Kernel::TABLE) <= MAX_KEPT_DURATIONS {
+        true => gather::<{ usize::MAX }>(trace, window, by, with_bins),
+        false => thread::scope(|scope| {
+            // The rules take some milliseconds to compile, which a narrow window would notice.
+            let _ = thread::Builder::new().spawn_scoped(scope, || trace.classifier().classify(""));
+            gather::<MAX_EXACT_GROUP>(trace, window, by, with_bins)
+        }),
+    }
+}
+
+fn gather<const EXACT: usize>(
+    trace: &Trace,
+    window: Window,
+    by: KernelsBy,
+    with_bins: bool,
+) -> Result<Vec<Group<Details>>> {
     let mut rows = HashMap::<_, (Tally<Quantiles<EXACT>>, Details)>::new();
     let mut add = |name: String, shape: Shape, tally| {
         let class = trace.classifier().classify(&name);
@@ -88,8 +110,14 @@ fn rows<const EXACT: usize>(trace: &Trace, window: Window, by: KernelsBy) -> Res
     let whole_ns = rows.values().map(|(tally, _)| tally.stats.total_ns).sum();
     let mut groups = Vec::with_capacity(rows.len());
     for ((name, shape), (Tally { stats, spread, untimed }, details)) in rows {
+        let bins = if with_bins { spread.bins(stats.min_ns, stats.max_ns) } else { Vec::new() };
         let percentiles = spread.percentiles(stats.min_ns, stats.max_ns);
-        groups.push(Group::new(name, stats, Details { untimed, shape, percentiles, ..details }, whole_ns));
+        groups.push(Group::new(
+            name,
+            stats,
+            Details { untimed, shape, percentiles, bins, ..details },
+            whole_ns,
+        ));
     }
     groups.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
     Ok(groups)

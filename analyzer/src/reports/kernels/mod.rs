@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use roctape_collector::format::tables::{Kernel, UntimedKernel};
 use roctape_collector::format::{Cell, Row};
 
+pub(crate) use grouped::kernel_distributions;
 pub use grouped::{KernelsBy, kernels_by};
 pub use shapes::Shape;
 

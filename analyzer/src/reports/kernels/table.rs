@@ -7,7 +7,7 @@ use super::{KernelsBy, Shape};
 use crate::classify::Class;
 use crate::model::{Trace, Window};
 use crate::reports::KERNELS;
-use crate::reports::quantiles::Percentiles;
+use crate::reports::quantiles::{Bin, Percentiles};
 use crate::reports::stats::{self, Group};
 use crate::table::{Field, Report, Shown, Unit, Value};
 use crate::units::counted;
@@ -19,6 +19,8 @@ pub(super) struct Details {
     pub untimed: u64,
     pub shape: Shape,
     pub percentiles: Option<Percentiles>,
+    /// Empty unless they were asked for.
+    pub bins: Vec<Bin>,
     /// The kernel names in the row.
     pub variants: u64,
     /// As far as they all share it.

@@ -1,5 +1,6 @@
 //! Host time by range name, and the GPU time that was launched inside.
 
+mod leaves;
 pub(super) mod paths;
 mod start_stop;
 mod tree;
@@ -9,8 +10,11 @@ use std::collections::HashMap;
 use roctape_collector::format::tables::{Kernel, Range, RangeKind};
 use roctape_collector::format::{Row, Span};
 
+pub(crate) use leaves::{Launcher, Leaves};
 pub use tree::range_tree;
 
+use super::kernels::Spread;
+use super::quantiles::Quantiles;
 use super::stats::{self, Group, Stats};
 use super::tally::{Merge, merged};
 use super::{KERNELS, RANGES};
@@ -22,13 +26,15 @@ const UNNAMED: &str = "unknown range";
 
 /// Kernels and their time on the GPU.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Work {
+pub(crate) struct Work {
     pub kernels: u64,
     pub kernel_ns: u128,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Extra {
+/// `S` is what is kept of the durations beyond their sums.
+#[derive(Default)]
+struct Extra<S> {
+    spread: S,
     /// Unknown if kernels were not traced.
     work: Option<Work>,
     cut: u64,
@@ -48,17 +54,28 @@ impl Merge for Work {
     }
 }
 
-impl Merge for Extra {
+impl<S: Merge> Merge for Extra<S> {
     fn merge(&mut self, other: Self) {
+        self.spread.merge(other.spread);
         self.cut += other.cut;
         self.has_start_stop |= other.has_start_stop;
     }
 }
 
 pub fn ranges(trace: &Trace, window: Window) -> Result<Report<'_>> {
+    Ok(with_spreads::<()>(trace, window)?.0)
+}
+
+/// The report, and the durations of each of its rows.
+pub(crate) fn range_durations(trace: &Trace, window: Window) -> Result<(Report<'_>, Vec<Quantiles<1024>>)> {
+    with_spreads(trace, window)
+}
+
+fn with_spreads<S: Spread + 'static>(trace: &Trace, window: Window) -> Result<(Report<'_>, Vec<S>)> {
     let columns = ["start_ns", "duration_ns", "name", "kind", "cut_start", "cut_end"];
     let scan = trace.scan(Range::TABLE).columns(&columns).overlapping(window).named();
-    let mut by_name = merged(scan.fold(HashMap::new, |by_name, batch| add_ranges(by_name, batch, window))?);
+    let mut by_name =
+        merged(scan.fold(HashMap::new, |by_name, batch| add_ranges::<S>(by_name, batch, window))?);
 
     let scan = launches(trace, window);
     let (mut work, unlinked) =
@@ -83,20 +100,22 @@ pub fn ranges(trace: &Trace, window: Window) -> Result<Report<'_>> {
     }
 
     let is_any_cut = by_name.values().any(|(_, extra)| extra.cut > 0);
-    let own: Vec<Field<Group<Extra>>> = vec![
+    let own: Vec<Field<Group<Extra<S>>>> = vec![
         Field::new("kernels", "Kernels", Unit::Count, |row| row.extra.work.map(|work| work.kernels).into()),
         Field::new("kernel_ns", "GPU time", Unit::Duration, |row| {
             row.extra.work.map(|work| work.kernel_ns).into()
         }),
-        Field::new("cut", "Cut", Unit::Count, |row: &Group<Extra>| row.extra.cut.into())
+        Field::new("cut", "Cut", Unit::Count, |row: &Group<Extra<S>>| row.extra.cut.into())
             .shown(if is_any_cut { Shown::Always } else { Shown::ToPrograms }),
     ];
     let has_ranges = !by_name.is_empty();
-    let mut report = RANGES.report(trace, window, stats::fields("Range", own), stats::groups(by_name, 0));
+    let mut groups = stats::groups(by_name, 0);
+    let spreads = groups.iter_mut().map(|group| std::mem::take(&mut group.extra.spread)).collect();
+    let mut report = RANGES.report(trace, window, stats::fields("Range", own), groups);
     if has_ranges {
         warn_of_kernels(&mut report, trace, unlinked);
     }
-    Ok(report)
+    Ok((report, spreads))
 }
 
 fn warn_of_kernels(report: &mut Report, trace: &Trace, unlinked: u64) {
@@ -126,13 +145,15 @@ fn clipped_ns(batch: &Batch, range: &Range, window: Window) -> u64 {
     inside.end - inside.start
 }
 
-fn add_ranges(by_name: &mut HashMap<String, (Stats, Extra)>, batch: &Batch, window: Window) {
+fn add_ranges<S: Spread>(by_name: &mut HashMap<String, (Stats, Extra<S>)>, batch: &Batch, window: Window) {
     // By text, then one for the ranges without a name.
-    let mut totals = vec![(Stats::default(), Extra::default()); batch.texts.len() + 1];
+    let mut totals: Vec<(Stats, Extra<S>)> = (0..=batch.texts.len()).map(|_| Default::default()).collect();
     for range in batch.rows::<Range>() {
         let (stats, extra) = &mut totals[range.name.map_or(batch.texts.len(), |name| name.index())];
         let inside_ns = clipped_ns(batch, &range, window);
-        stats.add(range.duration_ns.min(inside_ns as i64));
+        let duration_ns = range.duration_ns.min(inside_ns as i64);
+        stats.add(duration_ns);
+        extra.spread.add(duration_ns);
         extra.cut += u64::from(range.cut_start || range.cut_end || inside_ns < range.elapsed_ns());
         extra.has_start_stop |= range.kind == Some(RangeKind::StartStop);
     }

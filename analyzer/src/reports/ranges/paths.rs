@@ -114,7 +114,7 @@ impl Paths {
     }
 
     /// The node of a push/pop path. `known` remembers them by text.
-    fn pushed(&mut self, texts: &TextList, path: TextId, known: &mut [Option<usize>]) -> usize {
+    pub(super) fn pushed(&mut self, texts: &TextList, path: TextId, known: &mut [Option<usize>]) -> usize {
         if let Some(at) = known[path.index()] {
             return at;
         }
@@ -159,6 +159,13 @@ impl Paths {
 
 impl Merge for Paths {
     fn merge(&mut self, other: Self) {
+        self.absorb(other);
+    }
+}
+
+impl Paths {
+    /// Gives the positions that the other's nodes now have.
+    pub(super) fn absorb(&mut self, other: Self) -> Vec<usize> {
         self.unlinked += other.unlinked;
         self.kernel_ns += other.kernel_ns;
         let mut moved: Vec<usize> = Vec::with_capacity(other.nodes.len());
@@ -172,5 +179,6 @@ impl Merge for Paths {
             known.total_ns += node.total_ns;
             known.own.merge(node.own);
         }
+        moved
     }
 }

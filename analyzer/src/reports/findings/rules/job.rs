@@ -113,6 +113,7 @@ pub(super) fn slow_steps(case: &Case) -> Result<Vec<Finding>> {
         count: part.stalled.len() as u64,
         subject: cause.map(|cause| cause.name.clone()),
         example_ns: Some(worst.during.start),
+        example_length_ns: Some(worst.during.end - worst.during.start),
         ..wording.finding(evidence)
     }])
 }

@@ -104,6 +104,7 @@ impl Case<'_> {
             subject: (bill.top_site != Site::Copy).then(|| bill.top_name.clone()),
             range: range.clone(),
             example_ns: Some(bill.top.since_ns),
+            example_length_ns: Some(bill.top.worst_ns),
             ..wording.finding(tell(&evidence))
         }])
     }
