@@ -4,6 +4,8 @@
 //! other programs read traces by `docs/format.md`.
 #![doc(hidden)]
 
+pub mod demangle;
+pub mod filters;
 pub mod format;
 pub mod live;
 pub mod options;

@@ -5,7 +5,8 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use crate::format::tables::Domain;
+use crate::filters::CaptureFilters;
+use crate::format::tables::{Domain, FilterKind};
 
 /// Variables with which `roctape record` tells the library what it has set up. They are no options.
 pub mod handoff {
@@ -41,6 +42,7 @@ pub struct Options {
     added: Vec<Domain>,
     removed: Vec<Domain>,
     pub args: bool,
+    pub filters: CaptureFilters,
     pub start_paused: bool,
     pub intercept: Intercept,
     pub sdk: Option<PathBuf>,
@@ -54,14 +56,22 @@ pub struct Spec {
     pub short: Option<char>,
     /// What its value is called; none for a switch.
     pub value_name: Option<&'static str>,
-    /// Whether it takes several values, which commas separate.
+    /// Whether it takes several values, which `separator` joins.
     pub is_list: bool,
+    pub separator: &'static str,
     pub help: &'static str,
     apply: fn(&mut Options, &OsStr) -> Result<(), String>,
 }
 
-const SWITCH: Spec =
-    Spec { name: "", short: None, value_name: None, is_list: false, help: "", apply: |_, _| Ok(()) };
+const SWITCH: Spec = Spec {
+    name: "",
+    short: None,
+    value_name: None,
+    is_list: false,
+    separator: ",",
+    help: "",
+    apply: |_, _| Ok(()),
+};
 
 pub const SPECS: &[Spec] = &[
     Spec {
@@ -99,6 +109,43 @@ pub const SPECS: &[Spec] = &[
         name: "args",
         help: "Record every call's arguments as text, for `report calls`. This costs microseconds per call",
         apply: |options, value| set(&mut options.args, switch(value)),
+        ..SWITCH
+    },
+    Spec {
+        name: FilterKind::KernelInclude.name(),
+        value_name: Some("REGEX"),
+        help: "Record only kernels with this in their demangled names",
+        apply: |options, value| options.filters.set(FilterKind::KernelInclude, &value.to_string_lossy()),
+        ..SWITCH
+    },
+    Spec {
+        name: FilterKind::KernelExclude.name(),
+        value_name: Some("REGEX"),
+        help: "Leave out kernels with this in their names",
+        apply: |options, value| options.filters.set(FilterKind::KernelExclude, &value.to_string_lossy()),
+        ..SWITCH
+    },
+    Spec {
+        name: FilterKind::KernelIterations.name(),
+        value_name: Some("LIST"),
+        is_list: true,
+        separator: " ",
+        help: "Record only these launches of each kernel, counted from 1: 64 or 1-3,8",
+        apply: |options, value| options.filters.set(FilterKind::KernelIterations, &value.to_string_lossy()),
+        ..SWITCH
+    },
+    Spec {
+        name: FilterKind::ApiInclude.name(),
+        value_name: Some("REGEX"),
+        help: "Record only calls of functions with this in their names",
+        apply: |options, value| options.filters.set(FilterKind::ApiInclude, &value.to_string_lossy()),
+        ..SWITCH
+    },
+    Spec {
+        name: FilterKind::ApiExclude.name(),
+        value_name: Some("REGEX"),
+        help: "Leave out calls of functions with this in their names",
+        apply: |options, value| options.filters.set(FilterKind::ApiExclude, &value.to_string_lossy()),
         ..SWITCH
     },
     Spec {

@@ -149,7 +149,7 @@ fn flags_name_kernels_and_devices() {
         .assert_tally("Kernel_Name", &[("forward", 6), ("loss", 2)]);
     kernels("--selected-regions", "scenarios start-paused").assert_tally("Kernel_Name", &[(SCALE, 3)]);
     let filters =
-        "--kernel-include-regex ^(?!x) --kernel-exclude-regex scale --kernel-iteration-range [1-3, 8] 64";
+        "--kernel-include-regex ^x --kernel-exclude-regex scale --kernel-iteration-range [1-3, 8] 64";
     assert_eq!(kernels(filters, "launches steps 2").len(), 8);
 }
 

@@ -13,6 +13,7 @@ mod demo;
 mod discovery;
 mod doctor;
 mod dropin;
+mod filters;
 mod findings;
 mod hostile;
 mod intercept;

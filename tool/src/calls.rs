@@ -1,7 +1,7 @@
 //! Records an API call. The dispatch-table path and the callback path both come here, and differ
 //! only in where they find the arguments, so they yield the same rows.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use roctape_collector::format::tables::{Direction, Domain, stream};
 use roctape_collector::live::{CallArgs, CallStart, OpenCall, operation_id};
@@ -32,6 +32,9 @@ pub const REGISTER_BYTES: usize = 6 * 8;
 #[derive(Debug)]
 pub struct Function {
     id: u32,
+    pub name: Box<str>,
+    /// A capture filter rejects it.
+    pub is_left_out: AtomicBool,
     pub returns_status: bool,
     effect: Effect,
     /// Its null stream is the calling thread's own.
@@ -51,6 +54,8 @@ impl Function {
         };
         Self {
             id: operation_id(domain, operation as u16),
+            name: name.into(),
+            is_left_out: false.into(),
             returns_status: signatures::returns_status(name),
             effect,
             is_per_thread: plain_name.is_some(),
@@ -73,9 +78,10 @@ impl Function {
             replays_graph: self.effect == Effect::ReplayGraph,
             copies: matches!(self.effect, Effect::Copy(_)),
             capturing: CAPTURES.load(Ordering::Relaxed) > 0,
+            is_hidden: self.is_left_out.load(Ordering::Relaxed),
         };
         if self.kept.is_empty() && self.effect == Effect::Other {
-            return thread.produce(|producer| producer.enter(start, None))?;
+            return (!start.is_hidden).then(|| thread.produce(|producer| producer.enter(start, None)))??;
         }
         // SAFETY: the caller's promise.
         let args = unsafe { self.inputs(&word) };

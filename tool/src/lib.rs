@@ -8,6 +8,7 @@ mod calls;
 mod control;
 mod exit;
 mod fault;
+mod filters;
 mod loader;
 mod log;
 mod old_roctx;

@@ -14,6 +14,7 @@ use roctape_collector::live::{KeptErrno, Session};
 
 use crate::callbacks::symbols::Symbols;
 use crate::control::{self, Switches};
+use crate::filters::Filters;
 use crate::{callbacks, exit, process, runtimes, thread};
 
 /// Announces something to a session.
@@ -21,6 +22,7 @@ type Definition = Box<dyn Fn(&Session) + Send>;
 
 pub struct Registry {
     pub switches: Switches,
+    pub filters: Filters,
     pub symbols: Symbols,
     /// Where files go, once the SDK has initialised us.
     pub folder: Option<PathBuf>,
@@ -34,6 +36,7 @@ pub struct Registry {
 /// The standard mutex, since it is one word that can be held across a fork and let go on both sides.
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     switches: Switches::new(),
+    filters: Filters::new(),
     symbols: Symbols::new(),
     folder: None,
     uses_gpu: false,
@@ -77,7 +80,7 @@ fn start() -> Option<&'static Session> {
         return None;
     }
     let _errno = KeptErrno::keep();
-    let registry = registry();
+    let mut registry = registry();
     if running().is_none() {
         let session = Session::start(process::session_config(registry.folder.as_ref()?));
         let session = session.inspect_err(|error| {
@@ -89,6 +92,7 @@ fn start() -> Option<&'static Session> {
             define_property(&session, &key, &value);
         }
         registry.definitions.iter().for_each(|define| define(&session));
+        registry.filters.announce(&session);
         registry.switches.announce(&session);
         RUNNING
             .store(Box::into_raw(Box::new(Running { session, pid: std::process::id() })), Ordering::Release);

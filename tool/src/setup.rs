@@ -166,6 +166,7 @@ impl Tool {
             registry.set_property(key::SIMULATED, "true");
         }
         registry.folder = Some(process::output_folder(options.output.as_deref()));
+        registry.filters.apply(&options.filters);
         registry.switches.begin(sdk, while_recording, options.start_paused);
         Ok(())
     }
@@ -325,6 +326,8 @@ impl Tool {
                 session.define(|texts| Operation { id, domain: Some(domain), name: texts.add(name) });
             }
         });
-        Ok(functions.leak())
+        let functions = &*functions.leak();
+        recorder::registry().filters.add_functions(functions.iter().flatten());
+        Ok(functions)
     }
 }

@@ -5,6 +5,7 @@
 //! nanoseconds since the trace's first event, the same for all processes. Windows are in trace time.
 
 mod batches;
+mod blind;
 mod clock;
 mod events;
 pub(crate) mod files;

@@ -14,6 +14,7 @@ use roctape_collector::format::{
 };
 
 use super::Result;
+use super::blind::CaptureFilter;
 use super::verdict::Judge;
 use crate::classify::{CallKind, Class};
 use crate::names;
@@ -79,6 +80,9 @@ pub struct Process {
     pub outcome: Option<Outcome>,
     /// What was unfinished at the last snapshot.
     pub snapshot: Option<tables::Snapshot>,
+    /// One that is still open lasts `i64::MAX`.
+    pub(super) pauses: Vec<tables::Pause>,
+    pub(super) capture_filters: Vec<CaptureFilter>,
     labels: HashMap<(Subject, u64), String>,
     pub(super) boot_unix_ns: Option<i128>,
     /// What its clock read at trace time zero.
@@ -101,6 +105,8 @@ impl Process {
             losses: BTreeMap::new(),
             outcome: None,
             snapshot: None,
+            pauses: Vec::new(),
+            capture_filters: Vec::new(),
             labels: HashMap::new(),
             boot_unix_ns: None,
             origin_ns: 0,
@@ -109,11 +115,30 @@ impl Process {
         };
         process.load_definitions()?;
         process.load_status()?;
-        process.judge = process.load_pauses().map(|pauses| Judge::new(&process, pauses))?;
+        process.load_capture_filters()?;
+        process.pauses = process.load_pauses()?;
+        process.judge = Judge::new(&process);
         Ok(process)
     }
 
-    /// One that is still open has no end.
+    fn load_capture_filters(&mut self) -> Result<()> {
+        let mut changes = BTreeMap::new();
+        self.each_row(|_, row: tables::CaptureFilter, texts| {
+            changes.insert(row.id, (row, texts.get(row.value).map(str::to_owned)));
+        })?;
+        let mut ends_ns = BTreeMap::new();
+        for (row, value) in changes.into_values().rev() {
+            let during = row.since_ns..ends_ns.insert(row.kind, row.since_ns).unwrap_or(u64::MAX);
+            self.capture_filters.extend(row.kind.zip(value).map(|(kind, value)| CaptureFilter {
+                kind,
+                value,
+                during,
+            }));
+        }
+        self.capture_filters.reverse();
+        Ok(())
+    }
+
     fn load_pauses(&mut self) -> Result<Vec<tables::Pause>> {
         let mut pauses = Vec::new();
         self.each_row(|_, row, _| pauses.push(row))?;

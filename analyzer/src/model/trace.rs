@@ -152,7 +152,12 @@ impl Trace {
             );
         }
         warnings.extend(self.problems());
+        warnings.extend(self.filter_warnings());
         warnings
+    }
+
+    pub(crate) fn filter_warnings(&self) -> Vec<String> {
+        self.say_of_processes(|process| Vec::from_iter(process.filter_warning()))
     }
 
     /// What is wrong with the set of files, which no process's rows tell.

@@ -47,6 +47,7 @@ struct Judged {
 pub(super) struct Judge {
     /// The operations that must give a kernel; none if kernels were not traced.
     launches: Vec<u64>,
+    /// With the stretches in which kernels were filtered.
     pauses: Vec<Pause>,
     expects_links: bool,
     is_sampling: AtomicBool,
@@ -78,7 +79,14 @@ impl Judged {
 }
 
 impl Judge {
-    pub fn new(process: &Process, pauses: Vec<Pause>) -> Self {
+    pub fn new(process: &Process) -> Self {
+        let (of_kernels, of_calls): (Vec<_>, Vec<_>) =
+            process.capture_filters.iter().partition(|filter| filter.kind.is_of_kernels());
+        let filtered = of_kernels.into_iter().map(|filter| Pause {
+            start_ns: filter.during.start,
+            duration_ns: filter.during.end.saturating_sub(filter.during.start).try_into().unwrap_or(i64::MAX),
+            thread: None,
+        });
         let has_kernels = process.why_untraced(Domain::Kernels).is_none();
         let launches = process
             .operations
@@ -86,8 +94,8 @@ impl Judge {
             .filter(|(_, operation)| has_kernels && operation.name.as_deref().is_some_and(launches_kernels));
         Self {
             launches: launches.map(|(&id, _)| id).collect(),
-            pauses,
-            expects_links: process.why_untraced(Domain::Hip).is_none(),
+            pauses: process.pauses.iter().copied().chain(filtered).collect(),
+            expects_links: of_calls.is_empty() && process.why_untraced(Domain::Hip).is_none(),
             is_sampling: (process.row_count(Kernel::TABLE) > MAX_KERNELS_UNSAMPLED).into(),
             is_verifying: false.into(),
             judged: Mutex::default(),

@@ -32,7 +32,7 @@ struct Usage {
     kernel_ns: Option<u64>,
     copy_ns: Option<u64>,
     busy_ns: u64,
-    span_ns: u64,
+    percent: Option<f64>,
 }
 
 /// A GPU as the first process to use it knows it, and its time in kernels, in copies and in both.
@@ -98,7 +98,8 @@ pub fn busy(trace: &Trace, window: Window) -> Result<Report<'_>> {
         kernel_ns: (kernel_ns > 0 || KERNELS.is_traced(trace)).then_some(kernel_ns),
         copy_ns: (copy_ns > 0 || COPIES.is_traced(trace)).then_some(copy_ns),
         busy_ns,
-        span_ns: span.end - span.start,
+        percent: (!trace.lacks_kernels(window))
+            .then(|| 100.0 * busy_ns as f64 / (span.end - span.start) as f64),
     };
     let rows = gpus.in_order().into_iter().map(|gpu| usage((gpu, sums[gpu]))).collect();
     Ok(KERNELS.explain(Report::new(trace, fields(), rows), trace, window))
@@ -114,8 +115,6 @@ fn fields() -> Vec<Field<Usage>> {
         Field::new("kernel_ns", "Kernels", Unit::Duration, |row| row.kernel_ns.into()),
         Field::new("copy_ns", "DMA", Unit::Duration, |row| row.copy_ns.into()),
         Field::new("busy_ns", "Busy", Unit::Duration, |row| row.busy_ns.into()),
-        Field::new("percent", "Of span", Unit::Percent, |row| {
-            (100.0 * row.busy_ns as f64 / row.span_ns as f64).into()
-        }),
+        Field::new("percent", "Of span", Unit::Percent, |row| row.percent.into()),
     ]
 }

@@ -62,7 +62,7 @@ fn top_kernels(trace: &Trace) -> Result<Vec<String>> {
 
 /// One or two lines. That a trace is simulated is in its title.
 fn verdict(trace: &Trace, is_all_judged: bool) -> Vec<String> {
-    let warnings = trace.problems();
+    let warnings = [trace.problems(), trace.filter_warnings()].concat();
     let mut lines: Vec<_> = warnings.iter().take(2).map(|warning| format!("  warning: {warning}")).collect();
     match warnings.len() {
         0 if is_all_judged => lines.push("  complete: no event was dropped".into()),

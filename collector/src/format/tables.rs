@@ -27,6 +27,7 @@ pub const ALL: &[&Table] = &[
     UntimedKernel::TABLE,
     Counter::TABLE,
     PcSample::TABLE,
+    CaptureFilter::TABLE,
 ];
 
 /// The table with this id, unless a later version of roctape added it.
@@ -395,7 +396,7 @@ table! {
         source_device: Option<u64> as Device,
         /// The device that it wrote.
         device: Option<u64> as Device,
-        /// The id of the blit kernel that did it, which is also a row of `kernels`; unknown for a DMA copy.
+        /// The id of the blit kernel that did it, which is also a row of `kernels` unless a capture filter left it out; unknown for a DMA copy.
         kernel: Option<u64> as Serial,
     }
 }
@@ -576,6 +577,38 @@ table! {
         stall_reason: Option<TextId>,
         /// In a stochastic sample, the waves on the compute unit.
         waves: Option<u64>,
+    }
+}
+
+choice! {
+    /// A capture filter, by its flag.
+    FilterKind {
+        KernelInclude = "kernel-include-regex",
+        KernelExclude = "kernel-exclude-regex",
+        KernelIterations = "kernel-iteration-range",
+        ApiInclude = "api-include-regex",
+        ApiExclude = "api-exclude-regex",
+    }
+}
+
+impl FilterKind {
+    /// The others are of calls.
+    pub fn is_of_kernels(self) -> bool {
+        matches!(self, Self::KernelInclude | Self::KernelExclude | Self::KernelIterations)
+    }
+}
+
+table! {
+    /// A capture filter's value, which holds until the next row of its kind.
+    Definition CaptureFilter = (23, "capture_filters") {
+        /// Its number in the process.
+        id: u64 as Serial,
+        /// When it took effect; 0 if it has held from the start.
+        since_ns: u64 as Time,
+        /// Which filter.
+        kind: Option<FilterKind>,
+        /// As the user wrote it; unknown if the filter was lifted.
+        value: Option<TextId>,
     }
 }
 

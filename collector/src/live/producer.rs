@@ -30,6 +30,8 @@ pub struct CallStart {
     pub replays_graph: bool,
     pub copies: bool,
     pub capturing: bool,
+    /// Its arguments must be given.
+    pub is_hidden: bool,
 }
 
 /// Shows that a call's entry was recorded. It is the depth of the call, counted from one.
@@ -89,7 +91,9 @@ impl Producer {
         if call.replays_graph && self.graph_depth == 0 {
             self.graph_depth = self.call_depth;
         }
-        let flags = flag_if(call.capturing, flag::CAPTURING) | flag_if(call.copies, flag::COPIES);
+        let flags = flag_if(call.capturing, flag::CAPTURING)
+            | flag_if(call.copies, flag::COPIES)
+            | flag_if(call.is_hidden, flag::HIDDEN);
         self.write_call(Kind::Enter, flags, call.operation, args);
         self.call_depth.try_into().ok().map(OpenCall)
     }

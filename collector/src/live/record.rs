@@ -67,6 +67,8 @@ pub mod flag {
     pub const CAPTURING: u8 = 1;
     /// `Enter`: the call copies memory.
     pub const COPIES: u8 = 2;
+    /// `Enter`: the call makes no row, and only lends its stream and size to the work that it launches.
+    pub const HIDDEN: u8 = 4;
     /// `Exit`: the value is a status.
     pub const HAS_RESULT: u8 = 1;
     /// `CallText`: the arguments on exit, not on entry.

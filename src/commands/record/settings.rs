@@ -26,9 +26,12 @@ impl Settings {
 
     /// As if the flag had been given once more.
     pub fn add(&mut self, name: &'static str, value: &str) {
-        let is_list = SPECS.iter().any(|spec| spec.name == name && spec.is_list);
-        let values: Vec<_> = self.take(name).filter(|_| is_list).into_iter().chain([value.into()]).collect();
-        self.flags.insert(name, values.join(",".as_ref()));
+        let list = SPECS.iter().find(|spec| spec.name == name && spec.is_list);
+        let joined = match list.zip(self.take(name)) {
+            Some((spec, earlier)) => [earlier, value.into()].join(spec.separator.as_ref()),
+            None => value.into(),
+        };
+        self.flags.insert(name, joined);
     }
 
     /// The options, and the variables that give the program's processes the same ones.
@@ -80,9 +83,9 @@ fn as_text(spec: &Spec, value: &toml::Value) -> Option<String> {
         toml::Value::String(text) => Some(text.clone()),
         toml::Value::Integer(number) => Some(number.to_string()),
         toml::Value::Boolean(switch) if spec.value_name.is_none() => Some(switch.to_string()),
-        toml::Value::Array(items) if spec.is_list => {
-            Some(items.iter().map(|item| as_text(spec, item)).collect::<Option<Vec<_>>>()?.join(","))
-        }
+        toml::Value::Array(items) if spec.is_list => Some(
+            items.iter().map(|item| as_text(spec, item)).collect::<Option<Vec<_>>>()?.join(spec.separator),
+        ),
         _ => None,
     }
 }
@@ -114,7 +117,9 @@ impl clap::FromArgMatches for Settings {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let given = |spec: &Spec| {
             let values: Vec<_> = matches.get_many::<OsString>(spec.name)?.cloned().collect();
-            Some((spec.name, if spec.is_list { values.join(",".as_ref()) } else { values.last()?.clone() }))
+            let value =
+                if spec.is_list { values.join(spec.separator.as_ref()) } else { values.last()?.clone() };
+            Some((spec.name, value))
         };
         Ok(Self { flags: SPECS.iter().filter_map(given).collect(), config: matches.get_one(CONFIG).cloned() })
     }

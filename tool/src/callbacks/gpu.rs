@@ -15,7 +15,7 @@ use roctape_collector::live::now_ns;
 use super::{in_flight, payload, symbols};
 use crate::recorder::{self, Registry};
 use crate::table::markers::text;
-use crate::thread;
+use crate::{filters, thread};
 
 /// In a kernel's user data. The other bits are the id of the copy that it carries out, if any.
 const RECORDED: u64 = 1 << 63;
@@ -80,7 +80,9 @@ pub fn on_dispatch(record: &Record, user_data: &mut u64, blit_copies: bool) {
         }
     } else if record.operation == abi::DISPATCH_COMPLETE && *user_data != 0 {
         let Some(data) = payload::<abi::DispatchData>(record) else { return };
-        finish::<Kernel>(data.dispatch_id, data.start_ns, data.end_ns);
+        if *user_data & RECORDED != 0 {
+            finish::<Kernel>(data.dispatch_id, data.start_ns, data.end_ns);
+        }
         if *user_data != RECORDED {
             finish::<Transfer>(*user_data & !RECORDED, data.start_ns, data.end_ns);
         }
@@ -107,7 +109,9 @@ fn enqueue(data: &abi::DispatchData, blit_copies: bool) -> u64 {
         scratch_bytes: known(data.private_segment_bytes),
         ..Kernel::default()
     };
-    if !launch(&kernel) {
+    // A copy does not go with its blit kernel when a filter rejects that.
+    let is_kept = filters::keeps_launch(data.kernel_id);
+    if is_kept && !launch(&kernel) {
         return 0;
     }
     let copy = (is_blit && blit_copies).then(|| Transfer {
@@ -115,7 +119,7 @@ fn enqueue(data: &abi::DispatchData, blit_copies: bool) -> u64 {
         kernel: kernel.id,
         ..Transfer::default()
     });
-    RECORDED | copy.map_or(0, launch_copy)
+    (if is_kept { RECORDED } else { 0 }) | copy.map_or(0, launch_copy)
 }
 
 /// Returns the copy's id, or 0 if it is not recorded.

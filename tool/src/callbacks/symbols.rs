@@ -48,6 +48,11 @@ impl Symbols {
         Self(BTreeMap::new())
     }
 
+    /// Empty if the SDK has not announced it.
+    pub fn name(&self, id: u64) -> &[u8] {
+        self.0.get(&id).map_or(&[], |known| &known.name)
+    }
+
     fn announce(&mut self, id: u64) -> Option<bool> {
         let (known, session) = self.0.get_mut(&id).zip(recorder::running_session())?;
         if !known.is_announced {
@@ -92,9 +97,10 @@ pub fn on_code_object(record: &Record, _: &mut u64) {
         });
     } else if record.operation == abi::CODE_OBJECT_KERNEL_SYMBOL {
         let Some(data) = payload::<abi::KernelSymbolData>(record) else { return };
-        let symbols = &mut recorder::registry().symbols.0;
+        let mut registry = recorder::registry();
         if !is_loading {
-            symbols.remove(&data.kernel_id);
+            registry.symbols.0.remove(&data.kernel_id);
+            registry.filters.forget_symbol(data.kernel_id);
             return;
         }
         let known = Known {
@@ -106,6 +112,6 @@ pub fn on_code_object(record: &Record, _: &mut u64) {
             scratch_bytes: data.private_segment_bytes,
             is_announced: false,
         };
-        symbols.insert(data.kernel_id, known);
+        registry.symbols.0.insert(data.kernel_id, known);
     }
 }

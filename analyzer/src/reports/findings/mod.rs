@@ -87,12 +87,13 @@ pub struct Findings {
     idle_ns: Option<u64>,
     /// Whether the trace has kernels that a filter may have left out.
     is_filtered: bool,
+    lacks_kernels: bool,
 }
 
 impl Findings {
     /// `steps` are those that [`super::steps::find`] gives for the window.
     pub fn of(trace: &Trace, window: Window, steps: &[Series]) -> Result<Self> {
-        let scope = Scope::new(trace, window, steps)?;
+        let scope = Scope::new(trace, window, steps);
         let sweep = sweep::sweep(trace, &scope)?;
         let case = Case { trace, scope: &scope, sweep: &sweep, steps };
         let mut all = Vec::new();
@@ -118,6 +119,7 @@ impl Findings {
             during: sweep.during.clone(),
             idle_ns: Some(idle_ns).filter(|&ns| case.matters(ns) && case.percent(ns) >= MIN_IDLE_PERCENT),
             is_filtered: trace.filter().skips_rows() && trace.row_count(Kernel::TABLE) > 0,
+            lacks_kernels: trace.lacks_kernels(window),
             examined_ns: sweep.examined_ns,
             steps: scope.parts.iter().map(|part| part.steady_steps).max().unwrap_or(0),
         })
@@ -148,6 +150,9 @@ impl Findings {
     /// What people read when there is no finding.
     pub fn all_clear(&self) -> String {
         match (self.examined_ns, self.idle_ns) {
+            _ if self.lacks_kernels => {
+                "No findings: time is not judged while a capture filter leaves kernels out.".into()
+            }
             (0, _) if self.is_filtered => "No findings: no kernels match the filters.".into(),
             (0, _) => "No findings: there are no timed kernels to judge.".into(),
             (examined_ns, Some(idle_ns)) => format!(

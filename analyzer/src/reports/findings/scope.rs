@@ -1,11 +1,9 @@
-//! The stretches of each process that count as its loop: not set-up, warm-up or a pause.
+//! The stretches of each process that count as its loop: not set-up, warm-up, a pause or
+//! a stretch whose kernels were filtered.
 
 use std::ops::Range;
 
-use roctape_collector::format::tables::Pause;
-use roctape_collector::format::{Row, Span};
-
-use crate::model::{Process, Result, Trace, Window, join_intervals};
+use crate::model::{Process, Trace, Window, join_intervals};
 use crate::reports::steps::{Pace, Series, Source, Step};
 
 /// Fewer steady steps say nothing of what is typical.
@@ -40,13 +38,17 @@ pub(super) struct Stalled {
 }
 
 impl Scope {
-    pub fn new(trace: &Trace, window: Window, steps: &[Series]) -> Result<Self> {
+    pub fn new(trace: &Trace, window: Window, steps: &[Series]) -> Self {
         let mut parts = Vec::new();
         for process in trace.processes() {
             let series = steps.iter().find(|series| series.process == process.index && is_loop(series));
-            parts.push(Part::new(window, series, pauses(trace, process)?));
+            parts.push(Part::new(
+                window,
+                series,
+                joined([process.paused(), process.kernels_filtered()].concat()),
+            ));
         }
-        Ok(Self { window, has_steps: steps.iter().any(is_loop), parts })
+        Self { window, has_steps: steps.iter().any(is_loop), parts }
     }
 
     /// Whether all of an interval lies in the loop, and none of it in a stalled step.
@@ -68,7 +70,8 @@ impl Scope {
 
     /// Up to when the trace has all of a process's calls.
     pub fn sees_all_until_ns(&self, process: &Process) -> u64 {
-        match process.is_imported() || process.dropped() > 0 || process.damaged_segments() > 0 {
+        let has_lost = process.dropped() > 0 || process.damaged_segments() > 0;
+        match process.is_imported() || has_lost || !process.calls_filtered().is_empty() {
             true => 0,
             false => self.parts[process.index].pauses.first().map_or(u64::MAX, |pause| pause.start),
         }
@@ -115,21 +118,6 @@ fn stalled(steady: &[Step], median_ns: u64, whole: &Range<u64>) -> Vec<Stalled> 
         (lost_ns > extra_ns / 2).then(|| Stalled { during: step.start_ns..step.end_ns(), lost_ns })
     };
     steady.iter().filter(|step| step.is_slow && step.end_ns() <= whole.end).filter_map(judge).collect()
-}
-
-/// One thread's pause counts as its process's. One that is still open has no end.
-fn pauses(trace: &Trace, process: &Process) -> Result<Vec<Range<u64>>> {
-    let scan =
-        trace.scan(Pause::TABLE).columns(&["start_ns", "duration_ns"]).of_process(process).unfiltered();
-    let mut pauses = Vec::new();
-    scan.for_each(|batch| {
-        let during = |pause: Pause| process.trace_ns(pause.start_ns)..process.trace_ns(pause.end_ns());
-        pauses.extend(batch.rows().map(during));
-    })?;
-    scan.unfinished().for_each(|batch| {
-        pauses.extend(batch.rows().map(|pause: Pause| process.trace_ns(pause.start_ns)..u64::MAX));
-    })?;
-    Ok(joined(pauses))
 }
 
 fn joined(mut intervals: Vec<Range<u64>>) -> Vec<Range<u64>> {

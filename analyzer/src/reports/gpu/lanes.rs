@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use roctape_collector::format::tables::{Kernel, Pause, Transfer};
+use roctape_collector::format::tables::{Kernel, Transfer};
 use roctape_collector::format::{Row, Span};
 
 use super::rows;
@@ -25,8 +25,8 @@ pub(in crate::reports) struct Lane<'t> {
     pub first_ns: u64,
     pub last_ns: u64,
     rows: u64,
-    /// When any user was paused, in order and disjoint.
-    pauses: Vec<Range<u64>>,
+    /// When any user was paused or filtered its kernels, in order and disjoint.
+    blind: Vec<Range<u64>>,
 }
 
 /// A part of a window that one worker reads of a lane.
@@ -124,22 +124,10 @@ fn census(trace: &Trace, window: Window) -> Result<Census> {
     Ok(all)
 }
 
-fn pauses(trace: &Trace, users: &[&Process]) -> Result<Vec<Range<u64>>> {
-    let mut pauses = Vec::new();
-    for process in users {
-        let scan = trace.scan(Pause::TABLE).columns(&["start_ns", "duration_ns"]).of_process(process);
-        for (scan, is_open) in [(scan.clone(), false), (scan.unfinished(), true)] {
-            scan.for_each(|batch| {
-                pauses.extend(batch.rows::<Pause>().map(|pause| {
-                    let end_ns = if is_open { u64::MAX } else { process.trace_ns(pause.end_ns()) };
-                    process.trace_ns(pause.start_ns)..end_ns
-                }));
-            })?;
-        }
-    }
-    pauses.retain(|pause| !pause.is_empty());
-    join_intervals(&mut pauses);
-    Ok(pauses)
+fn joined(users: &[&Process], intervals: fn(&Process) -> Vec<Range<u64>>) -> Vec<Range<u64>> {
+    let mut all = users.iter().flat_map(|process| intervals(process)).collect();
+    join_intervals(&mut all);
+    all
 }
 
 impl<'t> Lane<'t> {
@@ -159,10 +147,10 @@ impl<'t> Lane<'t> {
         }
         let lane = |number| {
             let (device, users, Extent { first_ns, last_ns, rows }) = found[&number].clone();
-            let pauses = pauses(trace, &users)?;
-            Ok(Self { trace, name: gpus.name(number), device, users, first_ns, last_ns, rows, pauses })
+            let blind = joined(&users, |process| [process.paused(), process.kernels_filtered()].concat());
+            Self { trace, name: gpus.name(number), device, users, first_ns, last_ns, rows, blind }
         };
-        gpus.in_order().into_iter().map(lane).collect()
+        Ok(gpus.in_order().into_iter().map(lane).collect())
     }
 
     /// Runs `read` on slices of the window on all cores. Gives each lane's results in order of time.
@@ -187,17 +175,24 @@ impl<'t> Lane<'t> {
         slices::cut(window, (self.first_ns, self.last_ns), (self.rows as f64 * share) as u64, most)
     }
 
-    /// The parts of an interval in which no user was paused.
+    /// If a user filtered its kernels in the window: for how much of the span any was paused.
+    pub fn paused_if_filtered_ns(&self, window: Window, span: &Range<u64>) -> Option<u64> {
+        let inside = |pause: &Range<u64>| pause.end.min(span.end).saturating_sub(pause.start.max(span.start));
+        let is_filtered = self.users.iter().any(|process| process.lacks_kernels(window));
+        is_filtered.then(|| joined(&self.users, Process::paused).iter().map(inside).sum())
+    }
+
+    /// The parts of an interval in which all of the GPU's work was recorded.
     #[inline]
     pub fn recorded(&self, interval: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         let Range { start: mut from_ns, end: end_ns } = interval;
-        let later = &self.pauses[self.pauses.partition_point(|pause| pause.end <= from_ns)..];
+        let later = &self.blind[self.blind.partition_point(|pause| pause.end <= from_ns)..];
         let pauses = later.iter().take_while(move |pause| pause.start < end_ns).cloned();
         let before = move |pause: Range<u64>| std::mem::replace(&mut from_ns, pause.end)..pause.start;
         pauses.chain(std::iter::once(end_ns..end_ns)).map(before).filter(|part| !part.is_empty())
     }
 
-    /// How much of an interval lies in the window and in no pause.
+    /// How much of an interval lies in the window and was recorded.
     pub fn recorded_ns(&self, window: Window, start_ns: u64, end_ns: u64) -> u64 {
         self.recorded(window.clip(start_ns, end_ns)).map(|part| part.end - part.start).sum()
     }

@@ -35,8 +35,10 @@ pub struct GpuTime {
     pub startup_ns: u64,
     pub wind_down_ns: u64,
     pub paused_ns: u64,
-    /// Work that the filter left out, and the gaps that such work ended.
+    /// Work that the filter left out, and the gaps that such work ended; under a capture filter, all gaps.
     pub filtered_ns: u64,
+    /// A capture filter left kernels out, so the GPU was busier than the trace shows.
+    pub lacks_kernels: bool,
 }
 
 /// Where several run at once, the time goes to the first.
@@ -138,7 +140,19 @@ impl GpuTime {
         sweeps.iter().for_each(|sweep| sweep.add_to(&mut time));
         let others = [time.busy_ns(), time.idle_ns, time.startup_ns, time.wind_down_ns, time.filtered_ns];
         time.paused_ns = others.into_iter().fold(time.span_ns, u64::saturating_sub);
+        if let Some(paused_ns) = lane.paused_if_filtered_ns(window, &span) {
+            time.filtered_ns += time.paused_ns.saturating_sub(paused_ns);
+            (time.paused_ns, time.lacks_kernels) = (time.paused_ns.min(paused_ns), true);
+        }
         time
+    }
+
+    pub fn known_idle_ns(&self) -> Option<u64> {
+        (self.idle_ns > 0 || !self.lacks_kernels).then_some(self.idle_ns)
+    }
+
+    pub fn busy_percent(&self) -> Option<f64> {
+        (!self.lacks_kernels).then(|| 100.0 * self.busy_ns() as f64 / self.span_ns as f64)
     }
 
     pub fn busy_ns(&self) -> u64 {

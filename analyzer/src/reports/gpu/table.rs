@@ -24,10 +24,6 @@ impl Row {
         (self.time.copy_ns > 0 || self.has_copies).then_some(ns).into()
     }
 
-    fn share(&self, ns: u64) -> Value {
-        (100.0 * ns as f64 / self.time.span_ns as f64).into()
-    }
-
     /// A card's line, which is blank and so left out if the part is nothing.
     fn line(&self, ns: u64, note: &str) -> Value {
         if ns == 0 && note.is_empty() {
@@ -84,14 +80,14 @@ fn fields(times: &[GpuTime]) -> Vec<Field<Row>> {
         time("exposed_copy_ns", "Exp. copy", if_any(|time| time.copy_ns), |row| {
             row.of_copies(row.time.exposed_copy_ns)
         }),
-        time("idle_ns", "Idle", shown(true), |row| row.time.idle_ns.into()),
+        time("idle_ns", "Idle", shown(true), |row| row.time.known_idle_ns().into()),
         time("startup_ns", "Start-up", if_any(|time| time.startup_ns), |row| row.time.startup_ns.into()),
         time("wind_down_ns", "Wind-down", if_any(|time| time.wind_down_ns), |row| {
             row.time.wind_down_ns.into()
         }),
         time("paused_ns", "Paused", if_any(|time| time.paused_ns), |row| row.time.paused_ns.into()),
         time("filtered_ns", "Filtered", if_any(|time| time.filtered_ns), |row| row.time.filtered_ns.into()),
-        Field::<Row>::new("percent", "Busy", Unit::Percent, |row| row.share(row.time.busy_ns()))
+        Field::<Row>::new("percent", "Busy", Unit::Percent, |row| row.time.busy_percent().into())
             .shown(shown(true)),
     ]
 }
@@ -105,13 +101,17 @@ fn card_fields() -> Vec<Field<Row>> {
         }),
         line("Exposed copies", |row| row.exposed(row.time.exposed_copy_ns, row.time.copy_ns)),
         line("Idle", |row| match row.time.idle_ns {
+            0 if row.time.lacks_kernels => "unknown: a capture filter left kernels out".into(),
             0 => row.line(0, "no gap in its work"),
             idle_ns => row.line(idle_ns, "gaps in its work: `roctape report idle` says why"),
         }),
         line("Start-up", |row| row.noted(row.time.startup_ns, "before its first work")),
         line("Wind-down", |row| row.noted(row.time.wind_down_ns, "after its last work")),
         line("Paused", |row| row.noted(row.time.paused_ns, "not recorded")),
-        line("Filtered out", |row| row.noted(row.time.filtered_ns, "other work, and the gaps before it")),
+        line("Filtered out", |row| match row.time.lacks_kernels {
+            true => row.noted(row.time.filtered_ns, "other work, or idle"),
+            false => row.noted(row.time.filtered_ns, "other work, and the gaps before it"),
+        }),
         line("Span", |row| row.line(row.time.span_ns, "")),
     ]
 }

@@ -121,7 +121,8 @@ pub(super) struct Host<'a> {
 }
 
 fn outside_calls(process: &Process) -> Cause {
-    if process.why_untraced(CALLS.domain).is_none() { Cause::OwnCode } else { Cause::Host }
+    let has_all = process.why_untraced(CALLS.domain).is_none() && process.calls_filtered().is_empty();
+    if has_all { Cause::OwnCode } else { Cause::Host }
 }
 
 fn calls(names: &RefCell<Names>) -> impl FnMut(&Batch, &mut Vec<Event>) {

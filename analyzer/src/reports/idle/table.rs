@@ -21,6 +21,9 @@ pub fn idle<'t>(trace: &'t Trace, window: Window, by: &str) -> Result<Report<'t>
     report.notes.extend(summary);
     if idle.gpus > 0 {
         report.if_empty = match trace.filter().skips_rows() {
+            _ if trace.lacks_kernels(window) => {
+                "Idle time is unknown while a capture filter leaves kernels out."
+            }
             true => "No idle gap comes before work that matches the filters.",
             false if window == Window::ALL => "No GPU was idle between its first work and its last.",
             false => "No GPU was idle in this window, between its first work and its last.",

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use roctape_collector::format::tables::{Allocation, DeviceKind, Domain, Kernel, Pause};
-use roctape_collector::format::{Row, Span};
+use roctape_collector::format::Row;
+use roctape_collector::format::tables::{Allocation, DeviceKind, Domain, Kernel};
 
 use super::events::{Action, Event, Events, Made, allocates};
 use crate::classify::CallKind;
@@ -92,7 +92,8 @@ struct Follower<'a, V> {
 pub fn each_block(trace: &Trace, process: &Process, visit: impl FnMut(&Block) -> Result<()>) -> Result<Gaps> {
     let events = Events::read(trace, process)?;
     let has_rows = process.row_count(Allocation::TABLE) > 0;
-    let paused_until_ns = last_pause_end_ns(trace, process)?;
+    let calls_filtered = if has_rows { Vec::new() } else { process.calls_filtered() };
+    let paused_until_ns = process.paused().iter().chain(&calls_filtered).map(|during| during.end).max();
     let gaps = Gaps {
         vague: if has_rows { events.vague_rows } else { events.vague_calls },
         was_paused: paused_until_ns.is_some(),
@@ -114,16 +115,6 @@ pub fn each_block(trace: &Trace, process: &Process, visit: impl FnMut(&Block) ->
     }
     follower.close(None)?;
     Ok(gaps)
-}
-
-fn last_pause_end_ns(trace: &Trace, process: &Process) -> Result<Option<u64>> {
-    let pauses = trace.scan(Pause::TABLE).of_process(process).all_columns().unfiltered();
-    let mut last_ns = None;
-    pauses.for_each(|batch| {
-        last_ns = last_ns.max(batch.rows().map(|pause: Pause| process.trace_ns(pause.end_ns())).max());
-    })?;
-    pauses.unfinished().for_each(|_| last_ns = Some(u64::MAX))?;
-    Ok(last_ns)
 }
 
 /// HIP's calls name no device, so theirs is known only if the process has or uses just one.

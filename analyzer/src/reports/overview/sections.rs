@@ -46,16 +46,14 @@ pub(super) fn gpu_time(trace: &Trace, window: Window) -> Result<Section<'_>> {
         time("exposed_copy_ns", "Copy", |row| {
             (row.time.copy_ns > 0 || row.has_copies).then_some(row.time.exposed_copy_ns).into()
         }),
-        time("idle_ns", "Idle", |row| row.time.idle_ns.into()),
+        time("idle_ns", "Idle", |row| row.time.known_idle_ns().into()),
         time("ends", "Start, end", |row| (row.time.startup_ns + row.time.wind_down_ns).into())
             .shown(Shown::ToPeople),
         Field::data("startup_ns", Unit::Duration, |row| row.time.startup_ns.into()),
         Field::data("wind_down_ns", Unit::Duration, |row| row.time.wind_down_ns.into()),
         time("paused_ns", "Paused", |row| row.time.paused_ns.into()),
         time("filtered_ns", "Filtered", |row| row.time.filtered_ns.into()),
-        Field::new("percent", "Busy", Unit::Percent, |row| {
-            (100.0 * row.time.busy_ns() as f64 / row.time.span_ns as f64).into()
-        }),
+        Field::new("percent", "Busy", Unit::Percent, |row| row.time.busy_percent().into()),
     ];
     let if_any = |key, part: fn(&GpuTime) -> u64| times.iter().any(|time| part(time) > 0).then_some(key);
     let shown = [

@@ -182,7 +182,10 @@ impl Comparison<'_> {
         let ranges = self.on_host(Range::TABLE).columns(&["name"]);
         let ranges = merged(ranges.fold(HashMap::new, |by_name, batch| self.add_ranges(by_name, batch))?);
         ranges.into_iter().for_each(|(name, sums)| add(Part::Range, &name, sums));
-        if series.has_kernels && !trace.filter().skips_rows() {
+        if series.has_kernels
+            && !process.lacks_kernels(series.steady_window())
+            && !trace.filter().skips_rows()
+        {
             let busy_ns = series.busy_ns(trace)?;
             let idle_ns = series.steps.iter().zip(busy_ns).map(|(step, busy_ns)| step.duration_ns - busy_ns);
             add(Part::Idle, "GPU idle", self.of_steps(idle_ns));

@@ -43,6 +43,7 @@ struct Owner {
     rank: Option<u64>,
     source: Source,
     has_kernels: bool,
+    lacks_kernels: bool,
 }
 
 /// Some steps of one process.
@@ -58,7 +59,8 @@ impl Owner {
     fn new(process: &Process, series: &Series) -> Rc<Self> {
         let label = process.rank().map_or_else(|| process.title(), |rank| format!("rank {rank}"));
         let (source, has_kernels) = (series.source.clone(), series.has_kernels);
-        Rc::new(Self { label, pid: process.pid(), rank: process.rank(), source, has_kernels })
+        let lacks_kernels = process.lacks_kernels(series.steady_window());
+        Rc::new(Self { label, pid: process.pid(), rank: process.rank(), source, has_kernels, lacks_kernels })
     }
 
     fn if_traced(&self, value: impl Into<Value>) -> Value {
@@ -80,7 +82,9 @@ fn fields<T>(all: &[Series], own: Vec<Field<Of<T>>>) -> Vec<Field<Of<T>>> {
     fields.extend([
         Field::data("busy_ns", Unit::Duration, |row: &Of<T>| row.owner.if_traced(row.busy_ns)),
         field("busy_percent", "GPU busy", Unit::Percent, |row| {
-            row.owner.if_traced(100.0 * row.busy_ns as f64 / row.total_ns as f64)
+            row.owner.if_traced(
+                (!row.owner.lacks_kernels).then(|| 100.0 * row.busy_ns as f64 / row.total_ns as f64),
+            )
         }),
     ]);
     fields

@@ -17,7 +17,7 @@ pub use scenarios::{Scenario, Speedup};
 pub use table::whatif;
 
 use self::moment::SCENARIOS;
-use crate::model::{Result, Trace, Window};
+use crate::model::{Error, Result, Trace, Window};
 
 #[derive(Clone, Debug)]
 pub struct WhatIf {
@@ -71,6 +71,10 @@ impl Assumed {
 impl WhatIf {
     /// The window and the trace's filter choose the kernels that change. The whole run is replayed.
     pub fn of(trace: &Trace, window: Window, speedups: &[Speedup]) -> Result<Self> {
+        if trace.lacks_kernels(window) {
+            let why = "a replay needs every kernel, and a capture filter left some out: record without one";
+            return Err(Error::Unmet(why.into()));
+        }
         let span = window.clip(0, trace.span_ns());
         let recorded_ns = span.end - span.start;
         let mut outcomes: Vec<_> =

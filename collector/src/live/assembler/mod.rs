@@ -69,6 +69,13 @@ struct OpenCall {
     has_copied: bool,
 }
 
+impl OpenCall {
+    /// A call that a filter leaves out has no id.
+    fn shown(&self) -> Option<&Call> {
+        self.row.id.map(|_| &self.row)
+    }
+}
+
 /// The thread that writes a ring.
 #[derive(Debug, Default)]
 struct Thread {
@@ -192,15 +199,16 @@ impl Assembler {
         match kind {
             Kind::Enter => {
                 let mut row = thread.new_call(header, now_ns, &mut self.next_call_id);
+                row.id = row.id.filter(|_| !header.has(flag::HIDDEN));
                 keep_args(&mut row, record.args());
                 thread.calls.push(OpenCall { row, copies: header.has(flag::COPIES), has_copied: false });
             }
             Kind::Exit => {
-                if let Some(OpenCall { row, .. }) = thread.calls.last_mut() {
-                    row.duration_ns = now_ns.wrapping_sub(row.start_ns) as i64;
-                    row.result = header.result();
-                    keep_args(row, record.args());
-                    encoder.push(row, texts);
+                if let Some(call) = thread.calls.last_mut() {
+                    call.row.duration_ns = now_ns.wrapping_sub(call.row.start_ns) as i64;
+                    call.row.result = header.result();
+                    keep_args(&mut call.row, record.args());
+                    call.shown().inspect(|&row| encoder.push(row, texts));
                     thread.calls.pop();
                 }
             }
@@ -292,7 +300,7 @@ impl Assembler {
     /// A thread can end inside a call, by `pthread_exit` or cancellation, and with ranges open.
     fn end_thread(&mut self, ring: usize, end_ns: u64) {
         let thread = std::mem::take(&mut self.threads[ring]);
-        for OpenCall { row, .. } in thread.calls {
+        for &row in thread.calls.iter().filter_map(OpenCall::shown) {
             self.push(&Call { duration_ns: end_ns.wrapping_sub(row.start_ns) as i64, ..row });
         }
         self.cut_ranges(thread.ranges, end_ns);

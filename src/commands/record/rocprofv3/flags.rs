@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use anyhow::{Context, bail};
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
 use roctape_collector::format::tables::Domain::{self, *};
+use roctape_collector::format::tables::FilterKind;
 
 use super::refused;
 
@@ -29,8 +30,8 @@ const ONLY_ADD: [&str; 2] = ["runtime-trace", "sys-trace"];
 const SWITCHES: &str = "runtime-trace/r sys-trace/s hip-trace hsa-trace stats summary/S summary-per-domain/D \
     mangled-kernels/M truncate-kernels/T kernel-rename selected-regions disable-signal-handlers";
 const WITH_A_VALUE: &str = "output-file output-directory/d log-level summary-output-file summary-units/u \
-    agent-index/A kernel-include-regex kernel-exclude-regex collection-period-unit";
-const WITH_VALUES: &str = "output-format/f summary-groups kernel-iteration-range collection-period/P";
+    agent-index/A collection-period-unit";
+const WITH_VALUES: &str = "output-format/f summary-groups collection-period/P";
 
 pub fn names(flag: &'static str) -> (&'static str, Option<char>) {
     flag.split_once('/').map_or((flag, None), |(name, short)| (name, short.chars().next()))
@@ -143,7 +144,8 @@ impl Flags {
 
 impl clap::Args for Flags {
     fn augment_args(command: clap::Command) -> clap::Command {
-        command.args(arguments())
+        // A job script leaves `[1, 2, [5-8]]` unquoted.
+        command.args(arguments()).mut_arg(FilterKind::KernelIterations.name(), |list| list.num_args(1..))
     }
 
     fn augment_args_for_update(command: clap::Command) -> clap::Command {

@@ -17,12 +17,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use roctape_analyzer::export::Selection;
 use roctape_analyzer::export::csv::{AgentIndex, Style};
 use roctape_analyzer::model::Trace;
 use roctape_analyzer::names::printable;
 use roctape_analyzer::units::counted;
+use roctape_collector::filters::CaptureFilters;
+use roctape_collector::format::tables::FilterKind;
 use roctape_collector::options::Options;
 use roctape_collector::surroundings::escape_placeholders;
 
@@ -65,12 +67,7 @@ impl Flags {
             false => Vec::from_iter(std::env::var_os("ROCPROF_PRELOAD")),
         };
 
-        values::check_kernel_filters(self)?;
-        for name in values::KERNEL_FILTERS.into_iter().filter(|name| self.has(name)) {
-            say(&format!(
-                "roctape: --{name} changes nothing: as in rocprofv3, it does not apply to tracing\n"
-            ));
-        }
+        set_kernel_filters_aside(settings)?;
         if conversion.style.mangled && !conversion.formats.is_empty() {
             say("roctape: --mangled-kernels applies only to the CSV files and summaries\n");
         }
@@ -125,6 +122,20 @@ impl Flags {
             _ => paths::check(name).map(|()| SummaryPlace::File(name.clone()))?,
         })
     }
+}
+
+/// A script written for rocprofv3 expects every kernel in its trace.
+fn set_kernel_filters_aside(settings: &mut Settings) -> anyhow::Result<()> {
+    for &kind in FilterKind::ALL.iter().filter(|kind| kind.is_of_kernels()) {
+        let Some(value) = settings.take(kind.name()) else { continue };
+        let checked = CaptureFilters::default().set(kind, &value.to_string_lossy());
+        checked.map_err(|cause| anyhow!("--{}: {cause}", kind.name()))?;
+        say(&format!(
+            "roctape: --{} changes nothing beside rocprofv3's flags: there it does not apply to tracing\n",
+            kind.name()
+        ));
+    }
+    Ok(())
 }
 
 impl DropIn {

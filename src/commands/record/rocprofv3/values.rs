@@ -1,6 +1,6 @@
 //! The values of rocprofv3's flags that have a grammar of their own.
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use regex::Regex;
 use roctape_analyzer::export::csv::Summary;
 use roctape_analyzer::export::{FORMATS, Format, Period};
@@ -8,8 +8,6 @@ use roctape_analyzer::export::{FORMATS, Format, Period};
 use super::Flags;
 
 const SECOND: u64 = 1_000_000_000;
-pub const KERNEL_FILTERS: [&str; 3] =
-    ["kernel-include-regex", "kernel-exclude-regex", "kernel-iteration-range"];
 
 /// Whether CSV is wanted, and the formats of one file, each with rocprofv3's name for that file.
 pub fn formats(flags: &Flags) -> anyhow::Result<(bool, Vec<(&'static Format, &'static str)>)> {
@@ -81,34 +79,4 @@ pub fn periods(flags: &Flags) -> anyhow::Result<Vec<Period>> {
         })
     };
     flags.words("collection-period").iter().map(parse).collect()
-}
-
-pub fn check_kernel_filters(flags: &Flags) -> anyhow::Result<()> {
-    let [include, exclude, range] = KERNEL_FILTERS;
-    for name in [include, exclude] {
-        // rocprofv3's dialect has these two, and ours has not.
-        let is_fault = |error: &regex::Error| {
-            !["look-around", "backreferences"].iter().any(|feature| error.to_string().contains(feature))
-        };
-        if let Some(error) = flags.words(name).pop().and_then(|text| Regex::new(&text).err()).filter(is_fault)
-        {
-            bail!("--{name}: {error}");
-        }
-    }
-    let text = flags.words(range).join(" ");
-    ensure!(
-        !flags.has(range) || is_iteration_range(&text),
-        "--{range}: {text:?} is not a list of launches counted from 1, such as 64 or 1-3,8"
-    );
-    Ok(())
-}
-
-/// rocprofv3's own examples have brackets and spaces: `[1, 2, [5-8]]`.
-fn is_iteration_range(text: &str) -> bool {
-    let is_range = |range: &str| {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        matches!((first.parse::<u64>(), last.parse()), (Ok(first @ 1..), Ok(last)) if first <= last)
-    };
-    let text = text.replace(['[', ']'], " ");
-    text.split(',').all(|item| !item.trim().is_empty() && item.split_whitespace().all(is_range))
 }
