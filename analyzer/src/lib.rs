@@ -16,4 +16,5 @@ mod sdk_names;
 pub mod sql;
 pub mod table;
 pub mod timeline;
-pub mod units;
+
+pub use roctape_collector::units;

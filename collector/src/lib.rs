@@ -8,5 +8,7 @@ pub mod demangle;
 pub mod filters;
 pub mod format;
 pub mod live;
+pub mod numbered;
 pub mod options;
 pub mod surroundings;
+pub mod units;

@@ -2,7 +2,6 @@
 
 mod fit;
 mod forks;
-mod numbered;
 mod outline;
 mod readable;
 mod results;
@@ -10,8 +9,8 @@ mod shorten;
 
 pub(crate) use fit::is_active;
 pub use fit::{clip, printable, width, wrap};
-pub use numbered::unnumbered;
 pub use outline::base_name;
 pub use results::{is_failure, result_name};
 pub use roctape_collector::demangle::demangle;
+pub use roctape_collector::numbered::unnumbered;
 pub use shorten::{shorten, shorten_all};
