@@ -7,6 +7,7 @@ pub mod classify;
 pub mod diff;
 pub mod export;
 pub mod flat;
+mod gauges;
 mod grids;
 mod import;
 pub mod model;

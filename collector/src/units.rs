@@ -85,6 +85,25 @@ pub fn parse_duration(text: &str) -> Result<u64, String> {
     ns.and_then(|ns| ns.try_into().ok()).ok_or_else(|| "that is longer than any trace".into())
 }
 
+/// The bytes in `16MiB`, `1.5 MB` or the like. `16M` is `16MiB`.
+pub fn parse_bytes(text: &str) -> Result<u64, String> {
+    let advice = || "write a number and a unit (B, kB, KiB, MB, MiB, GB or GiB), such as 16MiB".to_owned();
+    let text = text.trim();
+    let (number, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let unit_bytes: u64 = match unit.trim_start().to_ascii_lowercase().as_str() {
+        "" | "b" => 1,
+        "kb" => 1_000,
+        "mb" => 1_000_000,
+        "gb" => 1_000_000_000,
+        "k" | "kib" => 1 << 10,
+        "m" | "mib" => 1 << 20,
+        "g" | "gib" => 1 << 30,
+        _ => return Err(advice()),
+    };
+    number.parse().map(|number: f64| (number * unit_bytes as f64) as u64).map_err(|_| advice())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -99,6 +118,15 @@ mod tests {
         assert_eq!([1023u64, 4 << 20].map(bytes), ["1023 B", "4.00 MiB"]);
         assert_eq!([0u64, 999, 1_000, 12_345_678].map(count), ["0", "999", "1,000", "12,345,678"]);
         assert_eq!([0.0, 0.01, 99.99, 100.0].map(percent), ["0.0%", "<0.1%", ">99.9%", "100.0%"]);
+    }
+
+    #[test]
+    fn sizes_parse_in_powers_of_two_and_of_ten() {
+        let sizes = ["4096", "16MiB", "16m", "1.5 MB", ".5GiB"].map(|text| parse_bytes(text).unwrap());
+        assert_eq!(sizes, [4096, 16 << 20, 16 << 20, 1_500_000, 512 << 20]);
+        for text in ["", "MiB", "-1MiB", "1e3", "16 megs"] {
+            assert!(parse_bytes(text).is_err(), "{text}");
+        }
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use roctape_analyzer::model::{Trace, Window};
 use roctape_analyzer::reports::{self, Overview, PostMortem};
 use roctape_analyzer::table::{Format, Screen};
-use roctape_analyzer::timeline::Timeline;
+use roctape_analyzer::timeline::{Budget, Timeline};
 use roctape_collector::format::{Cell, INDEX, TraceFile, tables};
 
 use super::draft::{Draft, HEADER_BYTES, table_of};
@@ -123,5 +123,8 @@ pub fn read_every_way(paths: &[impl AsRef<Path>], random: &mut Random) {
     let now = UNIX_EPOCH + Duration::from_secs(random.pick(&[0, 1 << 32]));
     PostMortem::new(&trace, now, None).unwrap().write(format, screen, &mut sink()).unwrap();
     reports::summary(&trace).unwrap();
-    Timeline::build(&trace, window, 1000).unwrap().write_html(&mut sink()).unwrap();
+    Timeline::build(&trace, window, Budget { max_shapes: 1000, ..Budget::DEFAULT })
+        .unwrap()
+        .write_html(&mut sink())
+        .unwrap();
 }

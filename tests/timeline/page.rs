@@ -22,13 +22,21 @@ pub struct Shape {
     pub name: String,
     /// `label: value`.
     pub fields: Vec<String>,
+    /// The call that launched it, by its position in [`Page::shapes`].
+    pub launch: Option<usize>,
 }
+
+/// Its time, and its least, greatest and last value.
+pub type Sample = (u64, [f64; 3]);
+
+type Bytes<'a> = std::slice::Iter<'a, u8>;
 
 pub struct Page {
     pub html: String,
     pub stderr: String,
     pub outline: Value,
     pub tracks: Vec<Vec<Shape>>,
+    pub counters: Vec<Vec<Sample>>,
 }
 
 impl Page {
@@ -43,9 +51,12 @@ impl Page {
         let (head, body) = data.split_at(data.iter().position(|&byte| byte == b'\n').unwrap() + 1);
         let head: Value = serde_json::from_slice(head).unwrap();
         let mut bytes = body.iter();
-        let tracks = numbers(&head["tracks"]).map(|shapes| read_track(shapes, &head, &mut bytes)).collect();
+        let texts = Vec::from_iter((0..head["texts"].as_u64().unwrap()).map(|_| read_text(&mut bytes)));
+        let tracks =
+            numbers(&head["tracks"]).map(|shapes| read_track(shapes, &head, &texts, &mut bytes)).collect();
+        let counters = numbers(&head["counters"]).map(|samples| read_counter(samples, &mut bytes)).collect();
         assert_eq!(bytes.len(), 0);
-        Self { html, stderr, outline: head["outline"].clone(), tracks }
+        Self { html, stderr, outline: head["outline"].clone(), tracks, counters }
     }
 
     pub fn shapes(&self) -> impl Iterator<Item = &Shape> {
@@ -79,22 +90,47 @@ impl Page {
 }
 
 fn unpack(html: &str) -> Vec<u8> {
-    let (_, element) = html.split_once(r#"<script id="trace" type="application/octet-stream">"#).unwrap();
+    let (_, first) = html.split_once(r#"<script id="trace" type="application/octet-stream">"#).unwrap();
     let mut file = tempfile::tempfile().unwrap();
-    file.write_all(element.split_once('<').unwrap().0.trim().as_bytes()).unwrap();
+    for block in first.split(r#"<script class="more-trace" type="application/octet-stream">"#) {
+        file.write_all(block.split_once('<').unwrap().0.trim().as_bytes()).unwrap();
+    }
     file.rewind().unwrap();
     let output = Command::new("sh").args(["-c", "base64 -d | gzip -d"]).stdin(file).output().unwrap();
     assert!(output.status.success());
     output.stdout
 }
 
-fn read_track(shapes: usize, head: &Value, bytes: &mut std::slice::Iter<u8>) -> Vec<Shape> {
-    let mut next = || {
-        let length = bytes.as_slice().iter().position(|&byte| byte < 0x80).unwrap() + 1;
-        (0..length).map(|place| u64::from(bytes.next().unwrap() & 0x7f) << (7 * place)).sum::<u64>()
+fn read_number(bytes: &mut Bytes) -> u64 {
+    let length = bytes.as_slice().iter().position(|&byte| byte < 0x80).unwrap() + 1;
+    (0..length).map(|place| u64::from(bytes.next().unwrap() & 0x7f) << (7 * place)).sum()
+}
+
+fn read_text(bytes: &mut Bytes) -> String {
+    let length = read_number(bytes) as usize;
+    let (text, rest) = bytes.as_slice().split_at(length);
+    *bytes = rest.iter();
+    str::from_utf8(text).unwrap().into()
+}
+
+fn read_counter(samples: usize, bytes: &mut Bytes) -> Vec<Sample> {
+    let value = |bytes: &mut Bytes| match read_number(bytes) {
+        0 => f64::from_le_bytes(std::array::from_fn(|_| *bytes.next().unwrap())),
+        whole => (whole - 1) as f64,
     };
-    let text_of = |number: u64| text(&head["texts"][number as usize]).to_owned();
-    let mut end = 0;
+    let mut time = 0;
+    let read_sample = |_| {
+        time += read_number(bytes);
+        let (is_merged, last) = (read_number(bytes) == 1, value(bytes));
+        (time, if is_merged { [value(bytes), value(bytes), last] } else { [last; 3] })
+    };
+    (0..samples).map(read_sample).collect()
+}
+
+fn read_track(shapes: usize, head: &Value, texts: &[String], bytes: &mut Bytes) -> Vec<Shape> {
+    let mut next = || read_number(bytes);
+    let text_of = |number: u64| texts[number as usize].clone();
+    let (mut end, mut last_launch) = (0, 0);
     let read_shape = |_| {
         let start = end + next();
         end = start + next();
@@ -102,7 +138,13 @@ fn read_track(shapes: usize, head: &Value, bytes: &mut std::slice::Iter<u8>) -> 
         let busy = if events > 1 { next() } else { end - start };
         let kind = &head["kinds"][next() as usize];
         let name = text_of(next());
-        let known = list(&kind["fields"]).iter().filter(|_| events == 1).filter_map(|field| {
+        let is_launched = events == 1 && matches!(text(&kind["style"]), "kernel" | "copy");
+        let launch = is_launched.then(&mut next).and_then(|word| word.checked_sub(1)).map(|step| {
+            last_launch += if step % 2 == 0 { step as i64 / 2 } else { -(step as i64 + 1) / 2 };
+            last_launch as usize
+        });
+        let is_written = |field: &&Value| events == 1 || field["format"] == "signature";
+        let known = list(&kind["fields"]).iter().filter(is_written).filter_map(|field| {
             let value = next().checked_sub(1)?;
             let is_text = matches!(text(&field["format"]), "text" | "signature");
             Some(format!(
@@ -111,7 +153,16 @@ fn read_track(shapes: usize, head: &Value, bytes: &mut std::slice::Iter<u8>) -> 
                 if is_text { text_of(value) } else { value.to_string() }
             ))
         });
-        Shape { start, end, events, busy, kind: text(&kind["name"]).into(), name, fields: known.collect() }
+        Shape {
+            start,
+            end,
+            events,
+            busy,
+            kind: text(&kind["name"]).into(),
+            name,
+            fields: known.collect(),
+            launch,
+        }
     };
     (0..shapes).map(read_shape).collect()
 }

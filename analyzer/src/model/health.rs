@@ -92,7 +92,7 @@ impl Process {
             .map(String::from),
         );
         for (&cause, &count) in self.losses.iter().filter(|(_, count)| **count > 0) {
-            problems.push(format!("{} dropped: {}", counted(count, "event", "events"), explain(cause)));
+            problems.push(format!("{} dropped: {}", counted(count, "event", "events"), explain_loss(cause)));
         }
         let is_cut = self.file.damage().iter().any(|damage| matches!(damage, Damage::CutTail { .. }));
         let path = self.file.path().display();
@@ -189,7 +189,7 @@ fn table_of(domain: Domain) -> &'static Table {
     }
 }
 
-fn explain(cause: Option<LossCause>) -> &'static str {
+pub(crate) fn explain_loss(cause: Option<LossCause>) -> &'static str {
     match cause {
         Some(LossCause::RingFull) => "the collector or the disk did not keep up",
         Some(LossCause::NoRing) => "the program had more threads than the recorder has rings",

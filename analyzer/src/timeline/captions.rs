@@ -75,7 +75,7 @@ impl<'a> Captions<'a> {
             row.kernels.filter(|&kernels| kernels > 0).into(),
             pool.optional(texts.get(row.args_exit.or(row.args_entry)).map(str::trim_end)),
         ];
-        Caption::new(kind, pool.word(&name), fields)
+        Caption::new(kind, pool.word(&name), fields).with_call(row.id)
     }
 
     pub fn kernel(&mut self, row: &Kernel, pool: &mut TextPool) -> Caption {
@@ -103,7 +103,7 @@ impl<'a> Captions<'a> {
             since_launch(row.launch_ns, row.start_ns),
             self.path(row.range, pool),
         ];
-        Caption::new(Kind::Kernel, name, fields)
+        Caption::new(Kind::Kernel, name, fields).with_call(row.call)
     }
 
     pub fn copy(&mut self, row: &Transfer, pool: &mut TextPool) -> Caption {
@@ -124,7 +124,7 @@ impl<'a> Captions<'a> {
             since_launch(row.launch_ns, row.start_ns),
             self.path(row.range, pool),
         ];
-        Caption::new(Kind::Copy, pool.word(name), fields)
+        Caption::new(Kind::Copy, pool.word(name), fields).with_call(row.call)
     }
 
     fn name(&self, text: Option<TextId>, pool: &mut TextPool) -> Word {

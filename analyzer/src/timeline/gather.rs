@@ -12,18 +12,22 @@ use super::shape::{Caption, Extent, TextPool};
 use super::sketch::{ShelfId, Sketch, Sketched};
 use crate::model::{Batch, Process, Result, Scan, Trace, Window};
 
-/// Returns the shapes, and the shelf of every place that has some.
-pub(super) fn gather(
-    trace: &Trace,
-    window: Window,
-    max_shapes: usize,
-) -> Result<(Sketched, BTreeMap<Place, ShelfId>)> {
-    let mut gatherer = Gatherer { trace, window, sketch: Sketch::new(max_shapes), shelves: BTreeMap::new() };
+pub(super) struct Gathered {
+    pub sketched: Sketched,
+    /// The shelf of every place that has shapes.
+    pub shelves: BTreeMap<Place, ShelfId>,
+    /// The events that began before the window and reach into it.
+    pub earlier_events: u64,
+}
+
+pub(super) fn gather(trace: &Trace, window: Window, sketch: Sketch) -> Result<Gathered> {
+    let mut gatherer = Gatherer { trace, window, sketch, shelves: BTreeMap::new(), earlier_events: 0 };
     for process in trace.processes() {
         gatherer.add_host_events(process)?;
         gatherer.add_gpu_work(process)?;
     }
-    Ok((gatherer.sketch.finish(gatherer.shelves.len()), gatherer.shelves))
+    let Gatherer { sketch, shelves, earlier_events, .. } = gatherer;
+    Ok(Gathered { sketched: sketch.finish(shelves.len()), shelves, earlier_events })
 }
 
 /// A row's lane and level, and its start and end on its process's clock.
@@ -34,6 +38,7 @@ struct Gatherer<'t> {
     window: Window,
     sketch: Sketch,
     shelves: BTreeMap<Place, ShelfId>,
+    earlier_events: u64,
 }
 
 impl<'t> Gatherer<'t> {
@@ -72,7 +77,7 @@ impl<'t> Gatherer<'t> {
     fn add_gpu_work(&mut self, process: &Process) -> Result<()> {
         // A blit kernel is a row of both tables, and is drawn as the copy that the program asked for.
         let mut blits = IdSet::default();
-        let copies = self.scan::<Transfer>(process).columns(&["kernel"]);
+        let copies = self.scan::<Transfer>(process).columns(&["kernel"]).unfiltered();
         for scan in [copies.clone(), copies.unfinished()] {
             scan.for_each(|batch| {
                 batch.column::<Option<u64>>("kernel").flatten().for_each(|id| blits.insert(id));
@@ -116,7 +121,7 @@ impl<'t> Gatherer<'t> {
         locate: impl Fn(&R, &Batch) -> Option<Spot>,
         caption: impl Fn(&mut Captions, &R, &mut TextPool) -> Caption,
     ) -> Result<()> {
-        let scan = self.scan::<R>(process).all_columns();
+        let scan = self.scan::<R>(process).all_columns().named();
         self.add_scan(process, &scan, &locate, &caption)?;
         // An ending writes the ranges and pauses that were open as ordinary rows.
         if process.outcome.is_some() && [Range::TABLE.id, Pause::TABLE.id].contains(&R::TABLE.id) {
@@ -143,6 +148,8 @@ impl<'t> Gatherer<'t> {
                 let shelf =
                     *self.shelves.entry(Place { process: process.index, lane, level }).or_insert(next);
                 let extent = Extent::event(process.trace_ns(start), process.trace_ns(end));
+                self.earlier_events +=
+                    u64::from(extent.start_ns < self.window.since_ns && level != Level::Pauses);
                 self.sketch.add(shelf, extent, |pool| caption(&mut captions, &row, pool));
             }
             self.sketch.keep_to_budget();

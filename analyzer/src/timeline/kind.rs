@@ -78,6 +78,19 @@ impl Kind {
         Self::Pause,
     ];
 
+    pub fn is_call(self) -> bool {
+        matches!(self, Self::Call | Self::Wait | Self::FailedCall)
+    }
+
+    pub fn is_gpu_work(self) -> bool {
+        matches!(self, Self::Kernel | Self::Copy)
+    }
+
+    /// Whether its first field is its name before shortening.
+    pub fn has_full_name(self) -> bool {
+        self.description().fields.first().is_some_and(|field| matches!(field.format, Format::Signature))
+    }
+
     pub fn description(self) -> Description {
         let (name, style, fields): (_, _, &[Field]) = match self {
             Self::Range => ("Range", "range", RANGE),

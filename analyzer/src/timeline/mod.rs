@@ -1,15 +1,20 @@
 //! The timeline: one HTML page that needs no network. Its front end is in `analyzer/web`.
 //!
 //! ```text
-//! rows ─ gather ─► a shelf per place ─ sketch ─► shapes within a budget ─ tracks ─► rows on the page ─ encode
+//! rows ─ gather ─► a shelf per place ─ sketch ─► shapes within a budget ─ tracks ─► drawing ─ encode
 //! ```
 
+mod activity;
+mod budget;
 mod captions;
+mod counters;
+mod drawing;
 mod encode;
 mod gather;
 pub mod insights;
 mod kind;
 pub(crate) mod lanes;
+mod losses;
 mod outline;
 mod shape;
 mod sketch;
@@ -19,64 +24,64 @@ use std::io::{self, Write};
 
 use roctape_collector::format::tables::Domain;
 
-use self::kind::Kind;
-use self::outline::Outline;
-use self::shape::{Shape, TextPool};
-use self::tracks::{MAX_TRACKS, Tracks};
-use crate::model::{Result, Trace, Window};
+pub use self::budget::Budget;
+use self::drawing::Drawing;
+use crate::model::{Error, Result, Trace, Window};
 use crate::units;
 
-/// The budget that gives a page of a few megabytes, which opens at once.
-pub const DEFAULT_MAX_SHAPES: u32 = 500_000;
+/// Each try to fit a page aims this much lower than the one before.
+const MARGIN: f64 = 0.9;
 
 pub struct Timeline {
-    outline: Outline,
+    events: u64,
+    earlier_events: u64,
     warnings: Vec<String>,
-    tracks: Vec<Vec<Shape>>,
-    texts: TextPool,
+    /// What [`encode::pack`] made.
+    data: Vec<u8>,
 }
 
 impl Timeline {
-    /// Reads the events that overlap `window`. Memory grows with `max_shapes`, not with the trace.
-    pub fn build(trace: &Trace, window: Window, max_shapes: u32) -> Result<Self> {
-        let (mut sketched, shelves) = gather::gather(trace, window, max_shapes as usize)?;
-        let mut outline = Outline::new(trace, window);
-        let mut tracks = Tracks::default();
-        for (place, shelf) in shelves {
-            let added = tracks.add(std::mem::take(&mut sketched.shelves[shelf]));
-            outline.add(&trace.processes()[place.process], place, added);
+    /// Reads the events that overlap `window`. Memory grows with the budget, not with the trace.
+    pub fn build(trace: &Trace, window: Window, budget: Budget) -> Result<Self> {
+        let mut drawing = Drawing::read(trace, window, budget)?;
+        let room_bytes = encode::room_in(budget.max_bytes - budget.panel_bytes());
+        let (mut margin, mut limit) =
+            (1.0, if drawing.is_short_of_text() { "--max-size" } else { "--max-shapes" });
+        // How well a trace compresses is known only afterwards.
+        loop {
+            trace.progress().check()?;
+            let mut warnings = trace_warnings(trace, window);
+            warnings.extend(drawing.merge_warnings(limit));
+            // The page has a badge in place of the trace's first warning, that it is simulated.
+            drawing.outline.warnings = warnings[usize::from(trace.is_simulated())..].to_vec();
+            drawing.outline.warnings.extend(filter_note(trace));
+            let needed_bytes = match encode::pack(&drawing, room_bytes) {
+                Ok(data) => {
+                    let (events, earlier_events) = (drawing.outline.events, drawing.earlier_events);
+                    return Ok(Self { events, earlier_events, warnings, data });
+                }
+                Err(needed_bytes) => needed_bytes,
+            };
+            if drawing.is_coarsest() {
+                return Err(Error::Unmet(format!(
+                    "the lanes of this trace do not fit in {} even with all their events merged: \
+                     raise --max-size, or choose fewer with --rank, --gpu, --since and --until",
+                    units::bytes(budget.max_bytes),
+                )));
+            }
+            (margin, limit) = (margin * MARGIN, "--max-size");
+            drawing.coarsen(trace, margin * room_bytes as f64 / needed_bytes as f64);
         }
-        // Numbering the texts in the order of the page makes it the same on every run.
-        sketched.texts.retain(tracks.tracks.iter_mut().flatten());
-
-        let shapes = tracks.tracks.iter().flatten().filter(|shape| shape.caption.kind != Kind::Pause);
-        let counts = shapes.map(|shape| shape.extent.events);
-        outline.events = counts.clone().sum();
-        let merged: u64 = counts.filter(|&events| events > 1).sum();
-
-        let mut warnings = trace_warnings(trace, window);
-        if sketched.cell_ns > 0 && merged > 0 {
-            warnings.push(format!(
-                "to keep the page small, {} of {} events are merged with their neighbours; events of {} or \
-                 longer are not. To see each one, choose a stretch with --since and --until, or raise --max-shapes",
-                units::count(merged),
-                units::count(outline.events),
-                units::duration(sketched.cell_ns.min(trace.span_ns().saturating_add(1))),
-            ));
-        }
-        if tracks.overflowed {
-            warnings.push(format!(
-                "where more than {MAX_TRACKS} events overlap in a lane, the rest are merged in its last row"
-            ));
-        }
-        // The page has a badge in place of the trace's first warning, that it is simulated.
-        outline.warnings = warnings[usize::from(trace.is_simulated())..].to_vec();
-        Ok(Self { outline, warnings, tracks: tracks.tracks, texts: sketched.texts })
     }
 
     /// The events on the page, merged or not.
     pub fn event_count(&self) -> u64 {
-        self.outline.events
+        self.events
+    }
+
+    /// Those of them that began before the window, and so belong to an earlier one.
+    pub fn earlier_event_count(&self) -> u64 {
+        self.earlier_events
     }
 
     /// What the page says is simulated, missing or merged.
@@ -85,7 +90,7 @@ impl Timeline {
     }
 
     pub fn write_html(&self, out: &mut impl Write) -> io::Result<()> {
-        encode::write_page(&self.outline, &self.tracks, &self.texts, out)
+        encode::write_page(&self.data, out)
     }
 }
 
@@ -100,4 +105,18 @@ fn trace_warnings(trace: &Trace, window: Window) -> Vec<String> {
         warnings.extend(trace.untraced_warnings(domain, what));
     }
     warnings
+}
+
+/// For a reader who did not see the command.
+fn filter_note(trace: &Trace) -> Option<String> {
+    let filter = trace.filter();
+    let flags = [
+        filter.ranks.as_ref().map(|_| "--rank".into()),
+        filter.gpus.as_ref().map(|_| "--gpu".into()),
+        filter.range.as_ref().map(|range| format!("--range {}", range.as_str())),
+        filter.name.as_ref().map(|name| format!("--name {name}")),
+    ];
+    let flags: Vec<String> = flags.into_iter().flatten().collect();
+    (!flags.is_empty())
+        .then(|| format!("this is only the part of the trace chosen with {}", flags.join(" and ")))
 }

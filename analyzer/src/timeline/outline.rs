@@ -6,37 +6,54 @@ use roctape_collector::format::tables::key;
 use serde::Serialize;
 
 use super::lanes::{self, Level, Place};
+use super::losses::Loss;
+use crate::gauges::{Gauge, Unit};
 use crate::model::{Process, Trace, Window};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Outline {
-    title: String,
-    simulated: bool,
+    pub title: String,
+    pub simulated: bool,
     pub warnings: Vec<String>,
-    start_ns: u64,
-    end_ns: u64,
+    pub start_ns: u64,
+    pub end_ns: u64,
     pub events: u64,
-    groups: Vec<Group>,
+    /// From [`super::activity`].
+    pub activity: Vec<f32>,
+    /// By process.
+    pub groups: Vec<Group>,
 }
 
 #[derive(Serialize)]
-struct Group {
-    name: String,
-    detail: String,
-    lanes: Vec<Lane>,
-    pauses: Vec<usize>,
+pub(super) struct Group {
+    pub name: String,
+    pub detail: String,
+    pub lanes: Vec<Lane>,
+    pub pauses: Vec<usize>,
+    pub counters: Vec<Counter>,
+    pub losses: Vec<Loss>,
 }
 
 #[derive(Serialize)]
-struct Lane {
+pub(super) struct Counter {
+    pub id: usize,
+    pub name: String,
+    pub detail: String,
+    pub unit: Unit,
+    pub min: f64,
+    pub max: f64,
+}
+
+#[derive(Serialize)]
+pub(super) struct Lane {
     #[serde(skip)]
-    key: lanes::Lane,
-    name: String,
-    detail: String,
-    gpu: bool,
-    tracks: Vec<usize>,
-    pauses: Vec<usize>,
+    pub key: lanes::Lane,
+    pub name: String,
+    pub detail: String,
+    pub gpu: bool,
+    pub tracks: Vec<usize>,
+    pub pauses: Vec<usize>,
 }
 
 impl Outline {
@@ -58,8 +75,14 @@ impl Outline {
             start_ns: shown.start,
             end_ns: shown.end,
             events: 0,
+            activity: Vec::new(),
             groups: trace.processes().iter().map(Group::new).collect(),
         }
+    }
+
+    /// The stretch that it covers.
+    pub fn span(&self) -> std::ops::Range<u64> {
+        self.start_ns..self.end_ns
     }
 
     /// Places must come in their order.
@@ -78,6 +101,13 @@ impl Outline {
     }
 }
 
+impl Counter {
+    pub fn new(id: usize, process: &Process, gauge: &Gauge, min: f64, max: f64) -> Self {
+        let detail = process.device_label(gauge.device);
+        Self { id, name: gauge.name.clone(), detail, unit: gauge.unit, min, max }
+    }
+}
+
 impl Group {
     fn new(process: &Process) -> Self {
         let file_name = || process.file.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -89,6 +119,6 @@ impl Group {
         let pid = process.pid().map(|pid| format!("pid {pid}"));
         let facts = [pid.as_deref(), process.host(), process.property(key::COMMAND)];
         let detail = Vec::from_iter(facts.into_iter().flatten()).join(" · ");
-        Self { name, detail, lanes: Vec::new(), pauses: Vec::new() }
+        Self { name, detail, lanes: Vec::new(), pauses: Vec::new(), counters: Vec::new(), losses: Vec::new() }
     }
 }

@@ -24,14 +24,29 @@ impl From<Option<u64>> for Word {
 pub(super) struct Caption {
     pub kind: Kind,
     pub name: Word,
-    /// As [`Kind::description`] lists them; none for merged events.
+    /// As [`Kind::description`] lists them; for merged events only the full name.
     pub fields: Box<[Word]>,
+    /// A call's id in its process, or that of the call that launched GPU work. Unknown for merged events.
+    pub call: Word,
 }
 
 impl Caption {
     pub fn new<const N: usize>(kind: Kind, name: Word, fields: [Word; N]) -> Self {
         debug_assert_eq!(N, kind.description().fields.len());
-        Self { kind, name, fields: fields.into() }
+        Self { kind, name, fields: fields.into(), call: Word::default() }
+    }
+
+    pub fn with_call(self, call: Option<u64>) -> Self {
+        Self { call: call.into(), ..self }
+    }
+
+    /// Leaves what it is called, by which a search finds it.
+    fn drop_details(&mut self) {
+        let kept = usize::from(self.kind.has_full_name());
+        if self.fields.len() > kept {
+            self.fields = self.fields[..kept].into();
+        }
+        self.call = Word::default();
     }
 
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut Word> {
@@ -82,7 +97,7 @@ impl Shape {
             extent.longest = other.longest;
             self.caption = caption();
         }
-        self.caption.fields = Box::default();
+        self.caption.drop_details();
     }
 }
 
@@ -112,8 +127,7 @@ impl TextPool {
 
     /// The word for a text with more after it.
     pub fn extended(&mut self, word: Word, suffix: &str) -> Word {
-        let text = (word.0 as usize).checked_sub(1).map_or("", |index| &self.texts[index]);
-        self.word(&format!("{text}{suffix}"))
+        self.word(&format!("{}{suffix}", self.text(word)))
     }
 
     fn push(&mut self, text: Rc<str>) -> Word {
@@ -128,7 +142,12 @@ impl TextPool {
         self.size_bytes
     }
 
-    pub fn texts(&self) -> impl Iterator<Item = &str> {
+    /// Empty for an unknown word.
+    pub fn text(&self, word: Word) -> &str {
+        (word.0 as usize).checked_sub(1).map_or("", |index| &self.texts[index])
+    }
+
+    pub fn texts(&self) -> impl ExactSizeIterator<Item = &str> {
         self.texts.iter().map(|text| &**text)
     }
 

@@ -10,8 +10,8 @@ use std::collections::hash_map::Entry;
 
 use super::shape::{Caption, Extent, Shape, TextPool};
 
-/// The budget for names and arguments.
-const MAX_TEXT_BYTES: usize = 32 << 20;
+/// Texts may pass their budget by this much, so that a trace that stays near it is not swept after every batch.
+const MAX_TEXT_SLACK_BYTES: usize = 128 << 20;
 
 /// Events that may be merged with each other, such as a thread's calls at one depth. Numbered from 0.
 pub(super) type ShelfId = usize;
@@ -19,25 +19,55 @@ pub(super) type ShelfId = usize;
 #[derive(Debug)]
 pub(super) struct Sketch {
     max_shapes: usize,
+    /// For names and arguments.
+    max_text_bytes: usize,
     /// 0 while nothing is merged.
     cell_ns: u64,
+    is_short_of_text: bool,
     long: Vec<(ShelfId, Shape)>,
     cells: HashMap<(ShelfId, u64), Shape>,
     texts: TextPool,
 }
 
 /// A finished sketch.
+#[derive(Default)]
 pub(super) struct Sketched {
     /// The shapes of each shelf, by start.
     pub shelves: Vec<Vec<Shape>>,
     pub texts: TextPool,
     /// Every event at least this long has a shape of its own.
     pub cell_ns: u64,
+    /// Whether the budget for texts made it merge.
+    pub is_short_of_text: bool,
+}
+
+impl Sketched {
+    /// Merges further.
+    pub fn reduced_to(self, max_shapes: usize) -> Self {
+        let Self { shelves, texts, cell_ns, is_short_of_text } = self;
+        let max_text_bytes = texts.size_bytes();
+        let mut sketch =
+            Sketch { cell_ns, is_short_of_text, texts, ..Sketch::new(max_shapes, max_text_bytes) };
+        let shelf_count = shelves.len();
+        for (shelf, shapes) in shelves.into_iter().enumerate() {
+            shapes.into_iter().for_each(|shape| sketch.add(shelf, shape.extent, |_| shape.caption));
+        }
+        sketch.finish(shelf_count)
+    }
 }
 
 impl Sketch {
-    pub fn new(max_shapes: usize) -> Self {
-        Self { max_shapes, cell_ns: 0, long: Vec::new(), cells: HashMap::new(), texts: TextPool::default() }
+    pub fn new(max_shapes: usize, max_text_bytes: usize) -> Self {
+        let texts = TextPool::default();
+        Self {
+            max_shapes,
+            max_text_bytes,
+            cell_ns: 0,
+            is_short_of_text: false,
+            long: Vec::new(),
+            cells: HashMap::new(),
+            texts,
+        }
     }
 
     /// The words that `caption` gets from the pool are valid until the next [`Self::keep_to_budget`].
@@ -56,8 +86,7 @@ impl Sketch {
     /// To be called after each batch of events.
     pub fn keep_to_budget(&mut self) {
         while self.long.len() + self.cells.len() > self.max_shapes && self.widen_cells() {}
-        // The slack keeps a trace that stays near the budget from sweeping after every batch.
-        if self.texts.size_bytes() > 2 * MAX_TEXT_BYTES {
+        if self.texts.size_bytes() > self.max_text_bytes + self.max_text_bytes.min(MAX_TEXT_SLACK_BYTES) {
             self.keep_to_text_budget();
         }
     }
@@ -65,9 +94,10 @@ impl Sketch {
     fn keep_to_text_budget(&mut self) {
         loop {
             self.texts.retain(self.long.iter_mut().map(|(_, shape)| shape).chain(self.cells.values_mut()));
-            if self.texts.size_bytes() <= MAX_TEXT_BYTES || !self.widen_cells() {
+            if self.texts.size_bytes() <= self.max_text_bytes || !self.widen_cells() {
                 return;
             }
+            self.is_short_of_text = true;
         }
     }
 
@@ -98,6 +128,11 @@ impl Sketch {
         for shapes in &mut shelves {
             shapes.sort_by_key(|shape| (shape.extent.start_ns, shape.extent.end_ns));
         }
-        Sketched { shelves, texts: self.texts, cell_ns: self.cell_ns }
+        Sketched {
+            shelves,
+            texts: self.texts,
+            cell_ns: self.cell_ns,
+            is_short_of_text: self.is_short_of_text,
+        }
     }
 }

@@ -15,9 +15,7 @@ function showError(error: unknown): void {
 }
 
 async function start(): Promise<void> {
-  const data = byId("trace");
-  const source = await EmbeddedSource.load(data.textContent);
-  data.remove();
+  const source = await EmbeddedSource.load();
   showHeader(source.outline);
   attachAside();
   const timeline = new Timeline(source, showError);

@@ -4,10 +4,9 @@
 //! ```text
 //! rows ─ events ─► in order of time ─┬─ tracks: where none overlap ─► Canvas::begin, end
 //! calls and work ─ flows: a join ────┘
-//! kernels, allocations, counters ─ counters ─► Canvas::sample
+//! kernels, allocations, counters ─ gauges ─► Canvas::sample
 //! ```
 
-mod counters;
 mod events;
 mod facts;
 mod flows;
@@ -19,13 +18,14 @@ use std::io;
 use roctape_collector::format::Row;
 use roctape_collector::format::tables::{Kernel, PcSample, RangeKind, UntimedKernel};
 
-pub(super) use self::counters::{Gauge, Unit};
 pub(super) use self::events::{Event, What};
 pub(super) use self::facts::{Fact, facts};
 use self::flows::Flows;
 pub(super) use self::tracks::Track;
 use self::tracks::{Fit, Tracks};
 use super::{Result, Warnings};
+use crate::gauges::{self, Kernels};
+pub(super) use crate::gauges::{Gauge, Unit};
 use crate::model::{Process, Trace, Window};
 use crate::timeline::lanes::{Lane, thread_title};
 use crate::units::counted;
@@ -68,7 +68,9 @@ pub(super) fn draw(
         canvas.end(track, end_ns)?;
     }
     drop(flows);
-    counters::draw(trace, process, window, canvas)
+    gauges::each_sample(trace, process, window, Kernels::Starting, |gauge, time_ns, value| {
+        Ok(canvas.sample(gauge, time_ns, value)?)
+    })
 }
 
 fn place(what: What, process: &Process, stream_devices: &HashMap<u64, Vec<u64>>) -> (Lane, Fit) {

@@ -1,4 +1,6 @@
-//! The values that viewers draw as graphs, for each GPU.
+//! The values that the timeline and other viewers draw as graphs, for each GPU.
+//!
+//! A new source of them is one more `add_` method of [`Changes`].
 
 use std::collections::HashMap;
 
@@ -6,8 +8,6 @@ use roctape_collector::format::tables::{Counter, Kernel};
 use roctape_collector::format::{Row, Span};
 use serde::{Deserialize, Serialize};
 
-use super::Canvas;
-use crate::export::Result;
 use crate::model::{self, Process, Sorter, Trace, Window};
 use crate::reports::memory::{Fate, Place, each_block};
 
@@ -20,11 +20,20 @@ pub struct Gauge {
     pub unit: Unit,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Unit {
     Count,
     Bytes,
+    #[serde(rename = "number")]
     Unknown,
+}
+
+/// Which kernels count in a window: those that are drawn beside the gauges.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kernels {
+    Starting,
+    Overlapping,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -47,21 +56,24 @@ struct Changes<'t> {
     trace: &'t Trace,
     process: &'t Process,
     window: Window,
+    kernels: Kernels,
     gauges: Vec<Gauge>,
     positions: HashMap<Gauge, usize>,
     sorter: Sorter<Change>,
 }
 
-/// Returns how many hardware counter values have no time.
-pub(super) fn draw(
+/// Visits one gauge after another, and each one's trace times and values in order of time. A kernel's
+/// end may lie past the window. Returns how many hardware counter values have no time.
+pub fn each_sample<E: From<model::Error>>(
     trace: &Trace,
     process: &Process,
     window: Window,
-    canvas: &mut impl Canvas,
-) -> Result<u64> {
+    kernels: Kernels,
+    mut visit: impl FnMut(&Gauge, u64, f64) -> Result<(), E>,
+) -> Result<u64, E> {
     let sorter = Sorter::new(SORT_BUDGET_BYTES);
     let mut changes =
-        Changes { trace, process, window, gauges: Vec::new(), positions: HashMap::new(), sorter };
+        Changes { trace, process, window, kernels, gauges: Vec::new(), positions: HashMap::new(), sorter };
     changes.add_kernels()?;
     changes.add_memory()?;
     let untimed = changes.add_hardware()?;
@@ -74,7 +86,7 @@ pub(super) fn draw(
             Step::Set(bits) => f64::from_bits(bits),
         };
         if !matches!(sorted.peek(), Some(Ok(next)) if (next.gauge, next.time_ns) == (gauge, time_ns)) {
-            canvas.sample(&changes.gauges[gauge], time_ns, values[gauge])?;
+            visit(&changes.gauges[gauge], time_ns, values[gauge])?;
         }
     }
     Ok(untimed)
@@ -93,9 +105,12 @@ impl Changes<'_> {
         self.sorter.push(Change { gauge, time_ns, step })
     }
 
-    /// Counts the kernels that are exported.
     fn add_kernels(&mut self) -> model::Result<()> {
-        let kernels = self.trace.scan(Kernel::TABLE).of_process(self.process).starting_in(self.window);
+        let kernels = self.trace.scan(Kernel::TABLE).of_process(self.process);
+        let kernels = match self.kernels {
+            Kernels::Starting => kernels.starting_in(self.window),
+            Kernels::Overlapping => kernels.overlapping(self.window),
+        };
         kernels.columns(&["start_ns", "duration_ns", "device"]).try_for_each(|batch| {
             batch.rows().try_for_each(|kernel: Kernel| {
                 let gauge = self.gauge(kernel.device, "Kernels in flight", Unit::Count);
@@ -131,7 +146,11 @@ impl Changes<'_> {
         counters.try_for_each::<model::Error>(|batch| {
             for row in batch.rows::<Counter>().filter(|row| row.value.is_finite()) {
                 untimed += u64::from(row.kernel_start_ns.is_none());
-                let is_inside = |&clock_ns: &u64| self.window.contains(self.process.trace_ns(clock_ns));
+                let reach_ns = row.kernel_duration_ns.filter(|_| self.kernels == Kernels::Overlapping);
+                let is_inside = |&clock_ns: &u64| {
+                    let start_ns = self.process.trace_ns(clock_ns);
+                    self.window.overlaps(start_ns, start_ns.saturating_add(reach_ns.unwrap_or(0)))
+                };
                 let Some(start_ns) = row.kernel_start_ns.filter(is_inside) else { continue };
                 let name = batch.texts.get(row.name).unwrap_or("unknown counter");
                 let gauge = self.gauge(row.device, name, Unit::Unknown);
