@@ -2,6 +2,7 @@
 
 mod carried;
 mod commands;
+mod ctl;
 mod doctor;
 mod launcher;
 mod watch;
@@ -35,6 +36,7 @@ enum Command {
     Timeline(commands::timeline::Args),
     Sql(commands::sql::Args),
     Export(commands::export::Args),
+    Ctl(commands::ctl::Args),
     Doctor(commands::doctor::Args),
     Demo(commands::demo::Args),
     Library(commands::library::Args),
@@ -63,6 +65,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Timeline(args) => commands::timeline::run(args),
         Command::Sql(args) => commands::sql::run(args),
         Command::Export(args) => commands::export::run(args),
+        Command::Ctl(args) => commands::ctl::run(args),
         Command::Doctor(args) => commands::doctor::run(args),
         Command::Demo(args) => commands::demo::run(args),
         Command::Library(args) => commands::library::run(args),

@@ -4,6 +4,7 @@
 //! other programs read traces by `docs/format.md`.
 #![doc(hidden)]
 
+pub mod control;
 pub mod demangle;
 pub mod filters;
 pub mod format;

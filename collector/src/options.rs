@@ -240,7 +240,7 @@ fn switch(value: &OsStr) -> Result<bool, String> {
     }
 }
 
-fn domains(value: &OsStr) -> Result<Vec<Domain>, String> {
+pub(crate) fn domains(value: &OsStr) -> Result<Vec<Domain>, String> {
     let mut domains = Vec::new();
     for word in value.to_string_lossy().split([',', ' ']).filter(|word| !word.is_empty()) {
         let name = word.to_ascii_lowercase().replace('_', "-");

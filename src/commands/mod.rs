@@ -1,6 +1,7 @@
 //! One module per subcommand: its `Args`, and `run`.
 
 pub mod completions;
+pub mod ctl;
 pub mod demo;
 pub mod diff;
 pub mod doctor;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
 use rocprof_sys::{Context, Sdk};
+use roctape_collector::control::State;
 use roctape_collector::live::Session;
 
 use crate::recorder;
@@ -117,6 +118,15 @@ pub fn switch(thread: Option<u32>, recording: bool) {
         if !recording {
             note();
         }
+    }
+}
+
+pub fn state() -> State {
+    match GATE.load(Ordering::Relaxed) {
+        RECORDING => State::Recording,
+        BY_THREAD => State::PartlyPaused,
+        PAUSED => State::Paused,
+        _ => State::Ended,
     }
 }
 

@@ -40,6 +40,10 @@ impl Filters {
         }
     }
 
+    pub fn current(&self) -> CaptureFilters {
+        self.current.clone().unwrap_or_default()
+    }
+
     pub fn forget_symbol(&mut self, symbol: u64) {
         self.launches.remove(&symbol);
     }

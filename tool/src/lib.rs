@@ -14,6 +14,7 @@ mod log;
 mod old_roctx;
 mod process;
 mod recorder;
+mod remote;
 mod runtimes;
 mod setup;
 mod signatures;

@@ -9,13 +9,14 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use roctape_collector::control::Domains;
 use roctape_collector::format::tables::{Domain, Outcome, Property, Source, SourceState, key};
 use roctape_collector::live::{KeptErrno, Session};
 
 use crate::callbacks::symbols::Symbols;
 use crate::control::{self, Switches};
 use crate::filters::Filters;
-use crate::{callbacks, exit, process, runtimes, thread};
+use crate::{callbacks, exit, process, remote, runtimes, thread};
 
 /// Announces something to a session.
 type Definition = Box<dyn Fn(&Session) + Send>;
@@ -28,6 +29,8 @@ pub struct Registry {
     pub folder: Option<PathBuf>,
     /// The HSA runtime has started.
     pub uses_gpu: bool,
+    /// Read when the session began: the environment is not safe to read from our own threads.
+    pub rank: Option<u64>,
     definitions: Vec<Definition>,
     sources: BTreeMap<Domain, SourceState>,
     warned: BTreeSet<&'static str>,
@@ -40,6 +43,7 @@ static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     symbols: Symbols::new(),
     folder: None,
     uses_gpu: false,
+    rank: None,
     definitions: Vec::new(),
     sources: BTreeMap::new(),
     warned: BTreeSet::new(),
@@ -96,6 +100,8 @@ fn start() -> Option<&'static Session> {
         registry.switches.announce(&session);
         RUNNING
             .store(Box::into_raw(Box::new(Running { session, pid: std::process::id() })), Ordering::Release);
+        registry.rank = roctape_collector::surroundings::rank();
+        remote::start();
     }
     running_session()
 }
@@ -137,6 +143,12 @@ impl Registry {
         self.sources.get(&domain).copied()
     }
 
+    /// The domains that were asked for at launch, and that the SDK offers.
+    pub fn armed(&self) -> Domains {
+        let offered = self.sources.iter().filter(|(_, state)| **state != SourceState::Unavailable);
+        offered.map(|(&domain, _)| domain).collect()
+    }
+
     pub fn set_source(&mut self, domain: Domain, state: SourceState, reason: Option<String>) {
         self.sources.insert(domain, state);
         self.define(move |session| {
@@ -168,6 +180,7 @@ pub fn handle_forks() {
     extern "C" fn in_child() {
         running_session().map(Session::disown);
         RUNNING.store(std::ptr::null_mut(), Ordering::Relaxed);
+        remote::close_inherited_listener();
         thread::forget_after_fork();
         callbacks::in_flight::forget_after_fork();
         if let Some(mut registry) = HELD_ACROSS_FORK.take().map(std::mem::ManuallyDrop::into_inner) {

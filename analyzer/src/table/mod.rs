@@ -78,7 +78,7 @@ pub enum Shown {
 pub type Row = Vec<Value>;
 
 /// A column, and how a record of type `R` gives its value.
-pub(crate) struct Field<R> {
+pub struct Field<R> {
     column: Column,
     value: fn(&R) -> Value,
 }
@@ -108,7 +108,7 @@ pub struct Report<'t> {
     pub(crate) is_stream: bool,
     tree: Option<tree::Tree>,
     /// Whether people get a block of lines per row.
-    pub(crate) as_cards: bool,
+    pub as_cards: bool,
     /// Whether the cards hold prose, whose lines are broken to fit.
     pub(crate) wraps_cards: bool,
     /// The rows that a limit removed, where that is known without reading them.
@@ -116,8 +116,8 @@ pub struct Report<'t> {
     /// What people read when there is no row.
     pub(crate) if_empty: String,
     /// Sentences that follow the rows: what they come to, and what was assumed.
-    pub(crate) notes: Vec<String>,
-    pub(crate) own_warnings: Vec<String>,
+    pub notes: Vec<String>,
+    pub own_warnings: Vec<String>,
 }
 
 /// Rows that are all in memory, with only the columns that people see.
@@ -128,7 +128,7 @@ pub(crate) struct Grid {
 }
 
 impl<'t> Report<'t> {
-    pub(crate) fn new<R: 't>(trace: &'t Trace, fields: Vec<Field<R>>, records: Vec<R>) -> Self {
+    pub fn new<R: 't>(trace: &'t Trace, fields: Vec<Field<R>>, records: Vec<R>) -> Self {
         Self { is_stream: false, ..Self::stream(trace, fields, records.into_iter().map(Ok)) }
     }
 

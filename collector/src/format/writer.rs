@@ -22,6 +22,8 @@ const SEGMENT_ROWS: usize = 1 << 14;
 pub(crate) struct SegmentEncoder {
     /// Finished segments, for the owner to take.
     pub bytes: Vec<u8>,
+    /// The program's events in all segments so far.
+    pub events: u64,
     open: bool,
     pending: Vec<Pending>,
     builder: FlatBufferBuilder<'static>,
@@ -36,6 +38,7 @@ impl SegmentEncoder {
     pub fn new(open: bool) -> Self {
         Self {
             bytes: Vec::new(),
+            events: 0,
             open,
             pending: tables::ALL.iter().chain([&INDEX]).map(|table| Pending::new(table)).collect(),
             builder: FlatBufferBuilder::new(),
@@ -115,6 +118,9 @@ impl SegmentEncoder {
     fn encode(&mut self, index: usize, texts: &Texts) {
         let linked = self.follow_launches(index, texts);
         let pending = &mut self.pending[index];
+        if tables::EVENTS.iter().any(|table| table.id == pending.table.id) {
+            self.events += pending.rows as u64;
+        }
         let (min_ns, max_ns) = pending.time_range();
         self.packer.clear();
         self.data.clear();

@@ -36,7 +36,17 @@ enum Stop {
     OverBudget,
 }
 
+/// How far a recording has got.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub events: u64,
+    pub dropped: u64,
+    pub unfinished_kernels: u64,
+}
+
 pub struct Drain<'a> {
+    /// As of the last batch.
+    pub tally: Tally,
     arena: &'a Arena,
     assembler: Assembler,
     converter: Converter,
@@ -85,6 +95,7 @@ impl<'a> Drain<'a> {
             assembler.encoder.bytes.extend(file_header());
         }
         Self {
+            tally: Tally::default(),
             arena,
             assembler,
             converter: Converter::new(checkpoint.baseline),
@@ -132,6 +143,11 @@ impl<'a> Drain<'a> {
                 return Ok(());
             }
         }
+    }
+
+    /// Has the next batch say what is open, however recent the last snapshot is.
+    pub fn hasten_snapshot(&mut self) {
+        self.snapshot_ns = 0;
     }
 
     /// Ends the file, with what was open at the end.
@@ -265,7 +281,12 @@ impl<'a> Drain<'a> {
         self.file_bytes += bytes.len() as u64;
         bytes.clear();
 
-        self.assembler.encode_open(&mut self.open_encoder, self.converter.now_ns(), FULL_LIMIT);
+        let open = self.assembler.encode_open(&mut self.open_encoder, self.converter.now_ns(), FULL_LIMIT);
+        self.tally = Tally {
+            events: self.assembler.encoder.events,
+            dropped: self.reported_losses.iter().sum(),
+            unfinished_kernels: open.unfinished_kernels,
+        };
         let mark = |(ring, cursor): (usize, &Cursor)| RingMark {
             tail: cursor.position,
             thread: self.assembler.thread_of(ring),

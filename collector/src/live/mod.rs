@@ -30,7 +30,9 @@ mod spool;
 use std::sync::atomic;
 
 pub use clock::now_ns;
+pub use drain::Tally;
+pub use output::out_of_the_way;
 pub use producer::{CallStart, KeptErrno, OpenCall, Producer};
 pub use record::{CallArgs, RowTexts, operation_id};
 pub use rescue::{Rescued, Rescuer};
-pub use session::{Session, SessionConfig};
+pub use session::{Session, SessionConfig, spawn};

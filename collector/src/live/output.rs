@@ -117,7 +117,7 @@ fn identity(file: &File) -> io::Result<(u64, u64)> {
 }
 
 /// A program with a closed standard output would otherwise print into the trace.
-fn out_of_the_way(file: File) -> File {
+pub fn out_of_the_way(file: File) -> File {
     // SAFETY: duplicating an open descriptor has no other effect.
     let duplicate = |lowest: i32| unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, lowest) };
     match [LOWEST_DESCRIPTOR, 3].into_iter().map(duplicate).find(|&fd| fd >= 0) {

@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use super::arena::Arena;
 use super::checkpoint::Checkpoint;
 use super::clock::Clock;
-use super::drain::Drain;
+use super::drain::{Drain, Tally};
 use super::handover;
 use super::output::Output;
 use super::producer::Producer;
@@ -56,6 +56,7 @@ pub(super) struct Link {
     has_warned_of_disk: AtomicBool,
     /// A command that a signal handler can give.
     must_finish: AtomicBool,
+    tally: Mutex<Tally>,
 }
 
 impl Link {
@@ -76,6 +77,7 @@ pub struct Session {
     commands: Sender<Command>,
     /// For rows that belong to no thread.
     shared: Mutex<Producer>,
+    stem: PathBuf,
 }
 
 impl Session {
@@ -90,6 +92,7 @@ impl Session {
             write_is_failing: false.into(),
             has_warned_of_disk: false.into(),
             must_finish: false.into(),
+            tally: Mutex::default(),
         }));
         let shared = Producer::claim(link, 0).ok_or(io::ErrorKind::OutOfMemory)?;
         let connection = config.rescuer.zip(arena_file).and_then(|(name, file)| {
@@ -105,7 +108,7 @@ impl Session {
         let collector =
             Collector { link, woken, commanded, spooled, written, must_panic: panics_at("collector") };
         spawn("roctape", move || collector.run(connection))?;
-        Ok(Self { link, commands, shared: Mutex::new(shared) })
+        Ok(Self { link, commands, shared: Mutex::new(shared), stem: config.stem })
     }
 
     /// A ring for the calling thread, unless none is to be had.
@@ -121,6 +124,15 @@ impl Session {
     /// Notes that recording was paused or resumed, for one thread or for all.
     pub fn switch(&self, thread: Option<u32>, recording: bool) {
         self.shared.lock().switch(thread, recording);
+    }
+
+    pub fn tally(&self) -> Tally {
+        *self.link.tally.lock()
+    }
+
+    /// The file that is being written.
+    pub fn path(&self) -> PathBuf {
+        Output::new(&self.link.arena, &self.stem).path()
     }
 
     pub fn count_loss(&self, cause: LossCause) {
@@ -220,11 +232,14 @@ impl Collector {
                 }
                 None => {
                     let Ok(is_at_heads) = drain.batch(spool);
+                    *self.link.tally.lock() = drain.tally;
                     assert!(!self.must_panic, "a test asked for it");
                     timeout = if is_at_heads { BATCH_PERIOD } else { Duration::ZERO };
                 }
                 Some(Command::Flush(reply)) => {
+                    drain.hasten_snapshot();
                     let Ok(()) = drain.catch_up(spool);
+                    *self.link.tally.lock() = drain.tally;
                     self.wait_for_writer();
                     let _ = reply.send(true);
                 }
@@ -280,7 +295,7 @@ fn write_until_hangup(link: &Link, mut output: Output, to_write: &Receiver<()>, 
 }
 
 /// Starts a thread that none of the program's signals can be delivered to.
-fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     // SAFETY: both sets are written before they are read, and the caller's mask is put back.
     unsafe {
         let (mut all, mut callers) = (std::mem::zeroed(), std::mem::zeroed());

@@ -41,6 +41,10 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
 impl RowArgs {
     pub const DEFAULT: Self = Self { format: Format::Table, sort: None, limit: None };
 
+    pub fn is_for_programs(&self) -> bool {
+        matches!(self.format, Format::Json | Format::Csv)
+    }
+
     pub fn print(&self, mut report: Report) -> anyhow::Result<()> {
         report.arrange(self.sort.as_ref(), self.limit)?;
         to_stdout(|screen, out| report.write(self.format, screen, out))?;

@@ -1,0 +1,12 @@
+//! What both ends of a process's control socket share: its address, its messages and its status.
+//!
+//! A connection carries one request and one reply.
+
+pub mod address;
+mod domains;
+mod message;
+mod status;
+
+pub use domains::Domains;
+pub use message::{MAX_MESSAGE_BYTES, Message, verb};
+pub use status::{State, Status, WindowStatus};

@@ -1,0 +1,58 @@
+//! Replies as a report, with a row for each process.
+
+use roctape_analyzer::model::Trace;
+use roctape_analyzer::table::{Field, Report, Shown, Unit, Value};
+use roctape_collector::control::{Status, WindowStatus};
+
+use super::Reply;
+
+impl Reply {
+    fn of<T: Into<Value>>(&self, get: impl FnOnce(&Status) -> T) -> Value {
+        self.result.as_ref().ok().map(get).into()
+    }
+
+    fn of_window<T: Into<Value>>(&self, get: impl FnOnce(&WindowStatus) -> T) -> Value {
+        self.of(|status| status.window.as_ref().map(get))
+    }
+}
+
+pub fn report(replies: Vec<Reply>) -> Report<'static> {
+    let mut warnings = Vec::new();
+    for Reply { pid, result } in &replies {
+        warnings.extend(
+            result.iter().flat_map(|status| &status.warnings).map(|text| format!("process {pid}: {text}")),
+        );
+    }
+    let is_alone = replies.len() == 1;
+    let mut report = Report::new(Trace::none(), fields(), replies);
+    (report.as_cards, report.own_warnings) = (is_alone, warnings);
+    report
+}
+
+fn fields() -> Vec<Field<Reply>> {
+    let (new, data) = (Field::<Reply>::new, Field::<Reply>::data);
+    let card = |key, title, unit, value| new(key, title, unit, value).shown(Shown::OnCards);
+    vec![
+        new("program", "Program", Unit::Name, |row| row.of(|status| status.program.clone())),
+        new("pid", "PID", Unit::Id, |row| u64::from(row.pid).into()),
+        new("rank", "Rank", Unit::Id, |row| row.of(|status| status.rank)),
+        new("state", "State", Unit::Text, |row| {
+            row.result.as_ref().map_or("error", |status| status.state.name()).into()
+        }),
+        new("window", "Window", Unit::Id, |row| row.of_window(|window| window.number)),
+        new("window_open", "Open", Unit::Text, |row| row.of_window(|window| window.is_open)),
+        card("opened_by", "Opened by", Unit::Text, |row| row.of_window(|window| window.opened_by.clone())),
+        new("duration_ns", "Duration", Unit::Duration, |row| row.of_window(|window| window.duration_ns)),
+        card("remaining_ns", "Closes in", Unit::Duration, |row| row.of_window(|window| window.remaining_ns)),
+        card("domains", "Domains", Unit::Text, |row| row.of_window(|window| window.domains.to_string())),
+        card("armed", "Armed", Unit::Text, |row| row.of(|status| status.armed.to_string())),
+        card("filters", "Filters", Unit::Text, |row| row.of(|status| status.filters.clone())),
+        new("events", "Events", Unit::Count, |row| row.of(|status| status.events)),
+        new("dropped", "Dropped", Unit::Count, |row| row.of(|status| status.dropped)),
+        new("unfinished_kernels", "Unfinished kernels", Unit::Count, |row| {
+            row.of(|status| status.unfinished_kernels)
+        }),
+        card("file", "File", Unit::Text, |row| row.of(|status| status.file.display().to_string())),
+        data("error", Unit::Text, |row| row.result.as_ref().err().cloned().into()),
+    ]
+}
