@@ -1,9 +1,11 @@
 // The time axis.
 
 import { byId, clearCanvas } from "./dom";
-import { formatTime } from "./format";
+import { formatRounded, formatTime } from "./format";
+import { type Context, extent, fillRounded } from "./pen";
+import type { Region } from "./selection";
 import type { Theme } from "./theme";
-import type { Viewport } from "./viewport";
+import { type Viewport, clamp } from "./viewport";
 
 const HEIGHT = 30;
 const MIN_TICK_GAP = 90;
@@ -25,7 +27,7 @@ export function ticksOf(view: Viewport): Ticks {
   return { stepNs, times };
 }
 
-export function drawAxis(view: Viewport, { stepNs, times }: Ticks, theme: Theme): void {
+export function drawAxis(view: Viewport, { stepNs, times }: Ticks, theme: Theme, area?: Region): void {
   const baseStepNs = 1000 ** Math.ceil(Math.log10(view.spanNs) / 3);
   const baseNs =
     view.startNs / stepNs > MAX_ABSOLUTE_STEPS ? Math.floor(view.startNs / baseStepNs) * baseStepNs : 0;
@@ -42,4 +44,23 @@ export function drawAxis(view: Viewport, { stepNs, times }: Ticks, theme: Theme)
     context.fillRect(x, 9, 1, HEIGHT);
     context.globalAlpha = 1;
   }
+  if (area && area.endNs >= view.startNs && area.startNs <= view.endNs) drawSpan(context, view, theme, area);
+}
+
+/** A bracket over the selected area, with its duration. */
+function drawSpan(context: Context, view: Viewport, theme: Theme, area: Region): void {
+  const [left, width] = extent(view, area);
+  const text = formatRounded(area.endNs - area.startNs);
+  context.font = `600 11px ${theme.get("font")}`;
+  const pill = context.measureText(text).width + 16;
+  const beside = left + width + pill + 4 < view.width ? left + width + 4 : left - pill - 4;
+  const pillLeft = clamp(pill + 8 < width ? left + (width - pill) / 2 : beside, 0, view.width - pill);
+  context.fillStyle = theme.get("panel");
+  context.fillRect(left, 0, width, HEIGHT);
+  context.fillStyle = theme.get("gpu");
+  context.fillRect(left, HEIGHT / 2, width, 1);
+  for (const x of [left, left + width]) context.fillRect(x - 1, 6, 3, HEIGHT);
+  fillRounded(context, pillLeft, HEIGHT / 2 - 9, pill, 19, 9.5);
+  context.fillStyle = theme.get("background");
+  context.fillText(text, pillLeft + 8, HEIGHT / 2 + 1);
 }

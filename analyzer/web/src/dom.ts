@@ -32,3 +32,33 @@ export function clearCanvas(canvas: HTMLElement, width: number, height: number):
   context.letterSpacing = "0.01px";
   return context;
 }
+
+export function button(
+  className: string,
+  content: Node | string,
+  onClick: (pressed: HTMLButtonElement) => void,
+): HTMLButtonElement {
+  const made = element("button", className, content) as HTMLButtonElement;
+  made.addEventListener("click", () => onClick(made));
+  return made;
+}
+
+export function offsetIn(target: HTMLElement, event: MouseEvent): { x: number; y: number } {
+  const { left, top } = target.getBoundingClientRect();
+  return { x: event.clientX - left, y: event.clientY - top };
+}
+
+const TOAST_MS = 1800;
+let toastTimer: number | undefined;
+
+export function copyOnClick(target: HTMLElement, text: () => string): HTMLElement {
+  const copy = async (): Promise<void> => {
+    await navigator.clipboard.writeText(text());
+    byId("toast").textContent = "Copied";
+    clearTimeout(toastTimer);
+    toastTimer = window.setTimeout(() => byId("toast").replaceChildren(), TOAST_MS);
+  };
+  // A page that comes over plain HTTP from another machine has no clipboard.
+  target.addEventListener("click", () => void copy().catch(() => prompt("Copy this:", text())));
+  return target;
+}

@@ -43,3 +43,11 @@ export function formatBytes(bytes: number): string {
   const rounded = `${formatCount(Number(value.toFixed(2)))} ${units[power] ?? ""}`;
   return Number.isInteger(value) ? rounded : `${rounded} (${formatCount(bytes)} bytes)`;
 }
+
+/** A counter's value. */
+export function formatReading(value: number, unit: "count" | "bytes" | "number", brief = false): string {
+  if (unit !== "bytes")
+    return value.toLocaleString("en-US", Number.isInteger(value) ? {} : { maximumSignificantDigits: 6 });
+  const text = `${value < 0 ? "-" : ""}${formatBytes(Math.abs(value))}`;
+  return brief ? text.replace(/ \(.*/, "") : text;
+}

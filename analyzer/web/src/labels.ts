@@ -1,27 +1,29 @@
 // The names beside the lanes. Only those on the screen are in the document.
 
-import { element } from "./dom";
-import type { Band, Layout } from "./layout";
+import { byId, element } from "./dom";
+import { type Band, isHeading } from "./layout";
+import type { Scene } from "./scene";
 import type { Group } from "./source";
 
 export class Labels {
   /** Kept from one picture to the next, so that a label keeps the focus. */
   private shown = new Map<object, HTMLElement>();
+  private pinned: Group | undefined;
 
   constructor(
     private readonly container: HTMLElement,
     private readonly onToggle: (group: Group) => void,
   ) {}
 
-  update(layout: Layout, bands: Band[]): void {
+  update({ layout, bands, scrollTop }: Scene): void {
     const wanted = new Map<object, HTMLElement>();
     let previous: HTMLElement | undefined;
     for (const band of bands) {
-      const subject = band.lane ?? band.group;
+      const subject = band.lane ?? band.counter ?? band.group;
       const label = this.shown.get(subject) ?? this.make(band);
       label.style.top = `${band.top}px`;
       label.style.height = `${band.height}px`;
-      if (!band.lane) label.setAttribute("aria-expanded", String(!layout.collapsed.has(band.group)));
+      if (isHeading(band)) label.ariaExpanded = String(!layout.folded.has(band.group));
       if (!label.isConnected) {
         if (previous) previous.after(label);
         else this.container.prepend(label);
@@ -30,17 +32,33 @@ export class Labels {
     }
     for (const [subject, label] of this.shown) if (!wanted.has(subject)) label.remove();
     this.shown = wanted;
+
+    const [first, second] = bands;
+    const headless =
+      first && scrollTop > first.top - Number(!isHeading(first)) && first.group === second?.group;
+    this.pin(headless ? first.group : undefined);
   }
 
-  private make({ group, lane }: Band): HTMLElement {
-    const { name, detail } = lane ?? group;
-    const label = element(lane ? "div" : "button", lane ? "lane" : "group", element("span", "name", name));
+  /** Names the process whose heading has scrolled away. */
+  private pin(group: Group | undefined): void {
+    if (group === this.pinned) return;
+    this.pinned = group;
+    byId("pinned").hidden = !group;
+    if (group)
+      byId("pinned").replaceChildren(element("b", "", group.name), element("span", "", group.detail));
+  }
+
+  private make(band: Band): HTMLElement {
+    const { group, lane, counter } = band;
+    const { name, detail } = lane ?? counter ?? group;
+    const label = isHeading(band) ? element("button", "group") : element("div", counter ? "counter" : "lane");
+    label.append(element("span", "name", name));
     label.title = `${name}\n${detail}`;
-    if (lane) {
-      label.classList.toggle("gpu", lane.gpu);
-      label.append(element("span", "detail", detail));
-    } else {
+    if (isHeading(band)) {
       label.addEventListener("click", () => this.onToggle(group));
+    } else {
+      label.classList.toggle("gpu", lane?.gpu === true);
+      label.append(element("span", "detail", detail));
     }
     return label;
   }

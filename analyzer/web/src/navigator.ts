@@ -1,5 +1,6 @@
 // What the side panel may ask of the timeline.
 
+import type { Finder } from "./finder";
 import type { Timeline } from "./timeline";
 
 export interface Navigator {
@@ -13,17 +14,17 @@ export interface Navigator {
   onMove(listener: () => void): void;
 }
 
-export function navigatorOf(timeline: Timeline): Navigator {
+export function navigatorOf(timeline: Timeline, finder: Finder): Navigator {
   const { view } = timeline;
   return {
     show(startNs, endNs) {
       view.show(startNs, endNs);
       timeline.refresh();
     },
-    find: (text) => timeline.find(text),
+    find: (text) => finder.find(text),
     visible: () => view.visible(),
     onMove(listener) {
-      let last = "";
+      let last = JSON.stringify(view.visible());
       timeline.onDraw.push(() => {
         const now = JSON.stringify(view.visible());
         if (last !== (last = now)) listener();

@@ -1,7 +1,8 @@
 // Light and dark, and the colour of each shape.
 
+import * as link from "./link";
 import { at } from "./search";
-import type { Shape } from "./source";
+import type { Shape, Style } from "./source";
 
 export interface Paint {
   fill: string;
@@ -30,45 +31,78 @@ function tintOf(name: string): Tint {
   return { hue: at(HUES, (hash >>> 16) % HUES.length), shade: at(SHADES, (hash >>> 4) % SHADES.length) };
 }
 
+type Variable =
+  | "background"
+  | "panel"
+  | "band"
+  | "gpu-band"
+  | "line"
+  | "grid"
+  | "text"
+  | "muted"
+  | "accent"
+  | "gpu"
+  | "counter"
+  | "pause"
+  | "font";
+
+/** A trace may have millions of names, and a screen only a few thousand. */
+const MAX_PAINTS = 20_000;
+
 export class Theme {
-  private readonly variables = getComputedStyle(document.documentElement);
-  private readonly tints = new Map<string, Tint>();
+  private readonly variables = new Map<Variable, string>();
+  private readonly paints = new Map<Style, Map<string, Paint>>();
+  private readonly system = matchMedia("(prefers-color-scheme: dark)");
   private dark = false;
 
-  /** Follows the system's setting until the user chooses. */
+  /** Follows the system's setting, unless the link names a theme. */
   constructor(private readonly onChange: () => void) {
-    const system = matchMedia("(prefers-color-scheme: dark)");
-    this.apply(system.matches);
-    system.addEventListener("change", () => {
-      if (system.matches !== this.dark) this.toggle();
-    });
+    this.apply();
+    const update = (): void => {
+      this.apply();
+      onChange();
+    };
+    this.system.addEventListener("change", update);
+    link.onChange(update);
   }
 
   toggle(): void {
-    this.apply(!this.dark);
+    link.set("theme", this.dark ? "light" : "dark");
+    this.apply();
     this.onChange();
   }
 
   /** A variable of style.css. */
-  get(
-    name:
-      "background" | "band" | "gpu-band" | "line" | "grid" | "text" | "muted" | "accent" | "pause" | "font",
-  ): string {
-    return this.variables.getPropertyValue(`--${name}`);
+  get(name: Variable): string {
+    let value = this.variables.get(name);
+    if (value === undefined)
+      this.variables.set(
+        name,
+        (value = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`)),
+      );
+    return value;
+  }
+
+  paint({ style, name }: Pick<Shape, "style" | "name">): Paint {
+    let paints = this.paints.get(style);
+    if (!paints || paints.size > MAX_PAINTS) this.paints.set(style, (paints = new Map<string, Paint>()));
+    let paint = paints.get(name);
+    if (!paint) paints.set(name, (paint = this.mix(style, name)));
+    return paint;
   }
 
   /** GPU work is vivid, and what the host did is soft. */
-  paint({ style, name }: Shape): Paint {
+  private mix(style: Style, name: string): Paint {
     switch (style) {
       case "kernel":
-        return this.vivid(this.tint(name));
+        return this.vivid(tintOf(name));
       case "copy":
         return { fill: `oklch(0.8 0.15 ${AMBER})`, text: `oklch(0.25 0.05 ${AMBER})` };
       case "failure":
       case "mark":
         return { fill: `oklch(0.6 0.2 ${RED})`, text: "#fff" };
       case "range":
-        return this.soft(this.tint(name), 0.075);
+        return this.soft(tintOf(name), 0.075);
       case "wait":
         return this.soft({ hue: AMBER, shade: 0 }, 0.05);
       case "call":
@@ -77,15 +111,12 @@ export class Theme {
     }
   }
 
-  private apply(dark: boolean): void {
-    this.dark = dark;
-    document.documentElement.dataset.theme = dark ? "dark" : "light";
-  }
-
-  private tint(name: string): Tint {
-    let tint = this.tints.get(name);
-    if (!tint) this.tints.set(name, (tint = tintOf(name)));
-    return tint;
+  private apply(): void {
+    const chosen = link.get("theme");
+    this.dark = chosen === "dark" || (chosen !== "light" && this.system.matches);
+    document.documentElement.dataset.theme = this.dark ? "dark" : "light";
+    this.variables.clear();
+    this.paints.clear();
   }
 
   private vivid({ hue, shade }: Tint): Paint {

@@ -1,73 +1,74 @@
-// The card that describes the shape under the pointer.
+// The card that describes what is under the pointer.
 
-import { element } from "./dom";
-import { formatBytes, formatCount, formatTime } from "./format";
-import type { Details, Field, Shape } from "./source";
+import { byId, element } from "./dom";
+import { type Fact, factList, factsOf, kindOf, signatureOf, swatch, titleOf } from "./facts";
+import { formatCount, formatReading, formatTime } from "./format";
+import type { Hit, Point, Scene } from "./scene";
+import type { Details } from "./source";
 import { clamp } from "./viewport";
 
 const POINTER_GAP = 16;
 const EDGE_GAP = 8;
-/** Longer texts would push the rest of the card off the screen. */
-const MAX_CHARACTERS = 1200;
+/** Longer texts would push the rest of the card off the screen. The drawer has them whole. */
+const MAX_CHARACTERS = 400;
+
+interface Card {
+  colour: string;
+  kind: string;
+  title: string;
+  signature?: string;
+  facts: Fact[];
+}
 
 function cut(text: string): string {
   const rest = text.length - MAX_CHARACTERS;
   return rest > 0 ? `${text.slice(0, MAX_CHARACTERS)}… (${formatCount(rest)} more characters)` : text;
 }
 
-function formatField({ format, value }: Field): string {
-  if (typeof value === "string") return cut(value);
-  if (format === "bytes") return formatBytes(value);
-  return format === "duration" ? formatTime(value) : formatCount(value);
-}
-
-function rowsOf(shape: Shape, { fields, separable }: Details): [string, string][] {
-  const start: [string, string] = ["Start", formatTime(shape.startNs)];
-  const length = formatTime(shape.endNs - shape.startNs);
-  if (shape.events > 1) {
-    return [
-      start,
-      ["Span", length],
-      ["Total duration", formatTime(shape.busyNs)],
-      ["Among them", cut(shape.name)],
-      ["To see each", separable ? "Zoom in" : "Export a shorter stretch with --since and --until"],
-    ];
+function cardOf({ theme }: Scene, { shape, reading, losses }: Hit, details?: Details): Card | undefined {
+  if (shape) {
+    const [kind, title, signature] = [kindOf(shape, details), titleOf(shape), signatureOf(details)];
+    return { colour: theme.paint(shape).fill, kind, title, signature, facts: factsOf(shape, details) };
   }
-  const times: [string, string][] =
-    shape.style === "mark" ? [["Time", start[1]]] : [["Duration", length], start];
-  const listed = fields.filter((field) => field.format !== "signature");
-  return [...times, ...listed.map((field): [string, string] => [field.label, formatField(field)])];
+  if (reading) {
+    const { counter, sample } = reading;
+    const value = (number: number): string => formatReading(number, counter.unit);
+    const facts: Fact[] = [["Since", formatTime(sample.timeNs)]];
+    if (sample.min < sample.max)
+      facts.push(["Lowest here", value(sample.min)], ["Highest here", value(sample.max)]);
+    return { colour: theme.get("counter"), kind: counter.name, title: value(sample.last), facts };
+  }
+  if (!losses) return undefined;
+  const events = losses.reduce((sum, loss) => sum + loss.events, 0);
+  return {
+    colour: theme.get("accent"),
+    kind: "Loss",
+    title: `${formatCount(events)} ${events === 1 ? "event was" : "events were"} lost`,
+    facts: [
+      ["Shortly before", formatTime(losses.reduce((latest, loss) => Math.max(latest, loss.timeNs), 0))],
+      ["Cause", [...new Set(losses.map((loss) => loss.cause))].join("\n")],
+    ],
+  };
 }
 
-export function showTooltip(
-  card: HTMLElement,
-  shape: Shape,
-  details: Details,
-  colour: string,
-  x: number,
-  y: number,
-): void {
-  const swatch = element("span", "swatch");
-  swatch.style.background = colour;
-  const merged = shape.events > 1;
-  const signatures = details.fields.filter((field) => field.format === "signature");
-  const rows = rowsOf(shape, details);
-  card.replaceChildren(
-    element("div", "kind", swatch, merged ? "Merged" : details.kind),
-    element("h2", "", merged ? `${formatCount(shape.events)} events` : cut(shape.name)),
-    ...signatures.map((field) => element("p", "code", formatField(field))),
-    element(
-      "dl",
-      "",
-      ...rows.flatMap(([label, value]) => [element("dt", "", label), element("dd", "", value)]),
-    ),
+export function showTooltip(scene: Scene, hit?: Hit, details?: Details, pointer?: Point): void {
+  const tooltip = byId("tooltip");
+  const card = hit && cardOf(scene, hit, details);
+  tooltip.hidden = !card;
+  if (!card || !pointer) return;
+  tooltip.replaceChildren(
+    element("div", "kind", swatch(card.colour), card.kind),
+    element("h2", "", cut(card.title)),
+    ...(card.signature ? [element("p", "code", cut(card.signature))] : []),
+    factList(card.facts.map(([label, value]) => [label, cut(value)])),
   );
-  card.hidden = false;
 
-  const beside = (pointer: number, size: number, limit: number): number => {
-    const fitsAfter = pointer + POINTER_GAP + size <= limit - EDGE_GAP;
-    const wanted = fitsAfter ? pointer + POINTER_GAP : pointer - POINTER_GAP - size;
+  const beside = (position: number, size: number, limit: number): number => {
+    const fitsAfter = position + POINTER_GAP + size <= limit - EDGE_GAP;
+    const wanted = fitsAfter ? position + POINTER_GAP : position - POINTER_GAP - size;
     return Math.round(clamp(wanted, EDGE_GAP, limit - size - EDGE_GAP));
   };
-  card.style.translate = `${beside(x, card.offsetWidth, innerWidth)}px ${beside(y, card.offsetHeight, innerHeight)}px`;
+  const { left, top } = byId("plot").getBoundingClientRect();
+  const x = beside(left + pointer.x, tooltip.offsetWidth, innerWidth);
+  tooltip.style.translate = `${x}px ${beside(top + pointer.y, tooltip.offsetHeight, innerHeight)}px`;
 }

@@ -14,8 +14,8 @@ export class Viewport {
   width = 1;
 
   constructor(
-    private readonly firstNs: number,
-    private readonly lastNs: number,
+    private firstNs: number,
+    private lastNs: number,
   ) {
     this.fit();
   }
@@ -38,8 +38,42 @@ export class Viewport {
 
   /** In whole nanoseconds, and without the margins beyond the trace. */
   visible(): { startNs: number; endNs: number } {
-    const within = (ns: number): number => clamp(Math.round(ns), this.firstNs, this.lastNs);
-    return { startNs: within(this.startNs), endNs: within(this.endNs) };
+    return { startNs: this.within(Math.round(this.startNs)), endNs: this.within(Math.round(this.endNs)) };
+  }
+
+  /** The nearest moment of the trace. */
+  within(ns: number): number {
+    return clamp(ns, this.firstNs, this.lastNs);
+  }
+
+  get showsAll(): boolean {
+    return this.startNs <= this.firstNs && this.endNs >= this.lastNs;
+  }
+
+  /** For a trace that has grown. A view of all of it, or of its end, stays one. */
+  setBounds(firstNs: number, lastNs: number): void {
+    const { showsAll } = this;
+    const shiftNs = this.endNs >= this.lastNs ? lastNs - this.lastNs : 0;
+    [this.firstNs, this.lastNs] = [firstNs, lastNs];
+    if (showsAll) this.fit();
+    else this.place(this.spanNs, this.startNs + shiftNs, 0);
+  }
+
+  showExactly(startNs: number, endNs: number): void {
+    this.place(endNs - startNs, startNs, 0);
+  }
+
+  centre(ns: number): void {
+    this.place(this.spanNs, ns, 0.5);
+  }
+
+  /** Pans to a stretch, unless it is on the screen or fills it. */
+  reveal(startNs: number, endNs: number): void {
+    const fits = endNs - startNs < this.spanNs;
+    if (fits ? startNs >= this.startNs && endNs <= this.endNs : startNs < this.endNs && endNs > this.startNs)
+      return;
+    if (fits) this.centre((startNs + endNs) / 2);
+    else this.place(this.spanNs, startNs, 0.25);
   }
 
   fit(): void {

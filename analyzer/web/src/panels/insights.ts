@@ -95,7 +95,8 @@ export interface Flame {
 }
 
 /** `insights::Question` in Rust. */
-export type Question = { about: "findings" | "kernels" | "ranges" | "flames" } | { about: "flame"; id: string };
+export type Question =
+  { about: "findings" | "kernels" | "ranges" | "flames" } | { about: "flame"; id: string };
 
 export interface Scope {
   /** In whole nanoseconds. Null for all that the page covers. */

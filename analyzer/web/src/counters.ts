@@ -1,0 +1,69 @@
+// Draws a counter as steps, on a scale that holds still while the view moves.
+
+import { formatReading } from "./format";
+import type { Strip } from "./layout";
+import { BLEED, type Context, fillRounded } from "./pen";
+import type { Scene } from "./scene";
+import type { Counter, Sample } from "./source";
+import { clamp } from "./viewport";
+
+const TOP_ROOM = 7;
+
+function heightOf(value: number, { top, height }: Strip, { min, max }: Counter): number {
+  const low = Math.min(0, min);
+  const share = max > low ? clamp((value - low) / (max - low), 0, 1) : 0;
+  return top + height - 2 - share * (height - 2 - TOP_ROOM);
+}
+
+export function drawCounter(
+  context: Context,
+  { view, theme, picture }: Scene,
+  strip: Strip,
+  counter: Counter,
+): void {
+  const samples = picture.samples.get(counter.id) ?? [];
+  const [first] = samples;
+  if (!first) return;
+  const x = (ns: number): number => Math.round(clamp(view.x(view.within(ns)), -BLEED, view.width + BLEED));
+  const y = (value: number): number => heightOf(value, strip, counter);
+  const line = new Path2D();
+  samples.forEach(({ timeNs, min, max, last }, index) => {
+    // Changes within one pixel show as a stroke over all their values, so that no peak is hidden.
+    for (const value of min < max ? [min, max, last] : [last]) line.lineTo(x(timeNs), y(value));
+    line.lineTo(x(samples[index + 1]?.timeNs ?? picture.endNs), y(last));
+  });
+  const area = new Path2D(line);
+  area.lineTo(x(picture.endNs), y(0));
+  area.lineTo(x(first.timeNs), y(0));
+
+  context.save();
+  context.fillStyle = context.strokeStyle = theme.get("counter");
+  context.globalAlpha = 0.2;
+  context.fill(area);
+  context.globalAlpha = 1;
+  context.lineWidth = 1.25;
+  context.lineJoin = "bevel";
+  context.stroke(line);
+
+  const scale = `max ${formatReading(counter.max, counter.unit, true)}`;
+  context.font = `10px ${theme.get("font")}`;
+  context.fillStyle = theme.get("background");
+  context.globalAlpha = 0.85;
+  fillRounded(context, 4, strip.top + 12, context.measureText(scale).width + 10, 15, 4);
+  context.globalAlpha = 1;
+  context.fillStyle = theme.get("muted");
+  context.fillText(scale, 9, strip.top + 20);
+  context.restore();
+}
+
+/** Marks the value under the pointer. */
+export function drawReading(
+  context: Context,
+  { theme }: Scene,
+  strip: Strip,
+  { counter, sample }: { counter: Counter; sample: Sample },
+  x: number,
+): void {
+  context.fillStyle = theme.get("counter");
+  fillRounded(context, x - 3.5, heightOf(sample.last, strip, counter) - 3.5, 7, 7, 3.5);
+}
