@@ -38,17 +38,21 @@ function noteLabels() {
   };
 }
 
-/** @param {Page} page @param {string} path @returns {Promise<void>} */
-export async function open(page, path) {
+/** @param {Page} page @param {string} place A URL or a file's path. @returns {Promise<void>} */
+export async function open(page, place) {
   await page.addInitScript(noteLabels);
-  await page.goto(pathToFileURL(path).href);
-  await page.waitForSelector(".group");
+  await page.goto(URL.canParse(place) ? place : pathToFileURL(place).href);
+  await page.waitForSelector("#labels .group, #pinned b");
+  await settle(page);
 }
 
-/** Waits until input has been drawn. @param {Page} page @returns {Promise<void>} */
+/** Waits until input has been answered and drawn. @param {Page} page @returns {Promise<void>} */
 export async function settle(page) {
   await page.evaluate(async () => {
-    for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
+    for (let quiet = 0; quiet < 2; ) {
+      await new Promise(requestAnimationFrame);
+      quiet = document.getElementById("plot")?.ariaBusy === "true" ? 0 : quiet + 1;
+    }
   });
 }
 
