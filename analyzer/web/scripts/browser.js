@@ -49,7 +49,7 @@ export async function open(page, place) {
 /** Waits until input has been answered and drawn. @param {Page} page @returns {Promise<void>} */
 export async function settle(page) {
   await page.evaluate(async () => {
-    for (let quiet = 0; quiet < 2; ) {
+    for (let quiet = 0; quiet < 2;) {
       await new Promise(requestAnimationFrame);
       quiet = document.getElementById("plot")?.ariaBusy === "true" ? 0 : quiet + 1;
     }

@@ -40,7 +40,6 @@ export function assertNear(actual, expected, tolerance = 3) {
   assert(near, `${actual.join()} is not near ${expected.join()}`);
 }
 
-
 /** Where a moment is while a trace of `spanMs` is fitted to the plot, with its margins of 1.5%. */
 export async function fittedX(page, ms, spanMs = 100) {
   const { x, width } = await page.locator("#plot").boundingBox();
@@ -55,10 +54,18 @@ export async function middleOf(locator) {
 /** The red, green and blue at a point of the page. */
 export async function pixel(page, x, y, canvas = "#plot") {
   await settle(page);
-  return page.locator(canvas).evaluate((canvas, [x, y]) => {
-    const { left, top } = canvas.getBoundingClientRect();
-    return [...canvas.getContext("2d").getImageData(x - left, y - top, 1, 1).data.slice(0, 3)];
-  }, [x, y]);
+  return page.locator(canvas).evaluate(
+    (canvas, [x, y]) => {
+      const { left, top } = canvas.getBoundingClientRect();
+      return [
+        ...canvas
+          .getContext("2d")
+          .getImageData(x - left, y - top, 1, 1)
+          .data.slice(0, 3),
+      ];
+    },
+    [x, y],
+  );
 }
 
 export async function text(page, selector) {

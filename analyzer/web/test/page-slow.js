@@ -20,7 +20,16 @@ function start() {
   const mock = (window.mock = { asked: [], gate: Promise.resolve(), broken: false });
   const kernel = (track) => {
     const name = `kernel of rank ${track - source.outline.groups[0].lanes[0].tracks[0]}`;
-    return { track, id: 0, startNs: 20 * MS, endNs: 50 * MS, name, style: "kernel", events: 1, busyNs: 30 * MS };
+    return {
+      track,
+      id: 0,
+      startNs: 20 * MS,
+      endNs: 50 * MS,
+      name,
+      style: "kernel",
+      events: 1,
+      busyNs: 30 * MS,
+    };
   };
   const answer = (make) => async (question) => {
     mock.asked.push(question);
@@ -48,7 +57,9 @@ function start() {
 }
 
 export function slowSourceScenarios(context) {
-  const bundle = (entry) => buildSync({ entryPoints: [entry], bundle: true, write: false, globalName: "timeline" }).outputFiles[0].text;
+  const bundle = (entry) =>
+    buildSync({ entryPoints: [entry], bundle: true, write: false, globalName: "timeline" }).outputFiles[0]
+      .text;
   const [script, style] = [bundle("src/page.ts"), bundle("src/style.css")];
   const mockTest = (name, body) =>
     test(name, async () => {
@@ -72,15 +83,27 @@ export function slowSourceScenarios(context) {
     // Twice as large around the middle, the kernel ends where it did and starts off the screen.
     await page.waitForFunction(() => {
       const canvas = document.getElementById("plot");
-      const isKernel = (x) => canvas.getContext("2d").getImageData(x, 42, 1, 1).data.some((value) => value < 200);
-      return document.getElementById("window").textContent.includes("(51.5 ms)") && isKernel(3) && isKernel(canvas.width / 2 - 5) && !isKernel(canvas.width / 2 + 5);
+      const isKernel = (x) =>
+        canvas
+          .getContext("2d")
+          .getImageData(x, 42, 1, 1)
+          .data.some((value) => value < 200);
+      return (
+        document.getElementById("window").textContent.includes("(51.5 ms)") &&
+        isKernel(3) &&
+        isKernel(canvas.width / 2 - 5) &&
+        !isKernel(canvas.width / 2 + 5)
+      );
     });
     assert(await page.locator("#progress").isVisible());
     await page.evaluate(() => mock.release());
     await settle(page);
     const asked = await page.evaluate(() => mock.asked);
     assert.equal(asked.length, 2);
-    assert(asked.every(({ tracks }) => tracks.length < 16), "only the ranks near the screen");
+    assert(
+      asked.every(({ tracks }) => tracks.length < 16),
+      "only the ranks near the screen",
+    );
   });
 
   mockTest("a search that was typed over is dropped", async (page) => {
@@ -111,7 +134,10 @@ export function slowSourceScenarios(context) {
   mockTest("a growing trace keeps the view, or follows its end", async (page) => {
     const shownAfter = async (ms, firstTrack = 0) => {
       await page.evaluate((growth) => mock.grow(...growth), [ms, firstTrack]);
-      return (await text(page, "#window")).match(/[\d.]+/g).slice(0, 2).map(Number);
+      return (await text(page, "#window"))
+        .match(/[\d.]+/g)
+        .slice(0, 2)
+        .map(Number);
     };
     assert(await page.locator("#live").isVisible());
     const lane = await page.locator(".lane").nth(1).boundingBox();

@@ -19,7 +19,6 @@ pageTest("a trace past the budget is drawn whole and says what was merged", "cro
   assertNear([Number(events)], [(600_000 * 1.03) / plot.width]);
 });
 
-
 pageTest("the page may run only its own script, and fetch nothing", "empty", async (page) => {
   const policy = await page.locator("meta[http-equiv=Content-Security-Policy]").getAttribute("content");
   assert.match(policy, /^default-src 'none'; script-src 'sha256-[^ ]+';/);
