@@ -158,7 +158,10 @@ function attachPlot(timeline: Timeline): void {
     if (dragged) return;
     const where = offsetIn(plot, event);
     const signpost = timeline.signpostAt(where);
-    if (signpost) return timeline.goTo(signpost.target);
+    if (signpost) {
+      timeline.goTo(signpost.target);
+      return;
+    }
     first = { x: where.x, shape: timeline.hitAt(where)?.shape };
     selection.select(first.shape);
     if (first.shape) timeline.scrollTo(first.shape.track);

@@ -53,7 +53,9 @@ export function attachKeys(timeline: Timeline, finder: Finder, drawer: Drawer): 
     if (event.shape) timeline.scrollTo(event.shape.track);
     timeline.refresh();
   };
-  const goTo = (shape?: Shape | null): void => void (shape && timeline.goTo(shape));
+  const goTo = (shape?: Shape | null): void => {
+    if (shape) timeline.goTo(shape);
+  };
   const actions: Record<string, (() => void) | undefined> = {
     "0": () => view.fit(),
     f: focusSelection,

@@ -55,7 +55,10 @@ export class StatisticsTable {
           pane.querySelectorAll("button")[index]?.focus();
         });
       pane.replaceChildren(element("div", "scope", ...this.filters(rows, control), note));
-      if (rows.length === 0) return pane.append(element("p", "waiting", "No event overlaps this area."));
+      if (rows.length === 0) {
+        pane.append(element("p", "waiting", "No event overlaps this area."));
+        return;
+      }
       const sorted = this.sorted(rows);
       const longestNs = sorted.reduce((most, row) => Math.max(most, row.totalNs), 1);
       const body = element(
