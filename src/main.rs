@@ -5,6 +5,7 @@ mod commands;
 mod ctl;
 mod doctor;
 mod launcher;
+mod mcp;
 mod watch;
 
 use std::process::ExitCode;
@@ -37,6 +38,7 @@ enum Command {
     Sql(commands::sql::Args),
     Export(commands::export::Args),
     Ctl(commands::ctl::Args),
+    Mcp(commands::mcp::Args),
     Doctor(commands::doctor::Args),
     Demo(commands::demo::Args),
     Library(commands::library::Args),
@@ -66,6 +68,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Sql(args) => commands::sql::run(args),
         Command::Export(args) => commands::export::run(args),
         Command::Ctl(args) => commands::ctl::run(args),
+        Command::Mcp(args) => commands::mcp::run(args),
         Command::Doctor(args) => commands::doctor::run(args),
         Command::Demo(args) => commands::demo::run(args),
         Command::Library(args) => commands::library::run(args),
@@ -77,6 +80,8 @@ fn main() -> ExitCode {
     let result = match parse() {
         // A program that these start must get signals and the terminal as it would without us.
         command @ (Command::Record(_) | Command::Demo(_) | Command::Doctor(_)) => run(command),
+        // Each call of a tool is a piece of work of its own.
+        command @ Command::Mcp(_) => run(command),
         command => watched(|| run(command)),
     };
     result.unwrap_or_else(|error| {

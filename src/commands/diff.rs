@@ -11,7 +11,7 @@ use roctape_analyzer::names::printable;
 use roctape_analyzer::units::parse_duration;
 
 use super::filters::FilterArgs;
-use super::reading::TraceArgs;
+use super::reading::{FromDisk, TraceArgs, Traces};
 use super::report::RowArgs;
 
 /// Compare two runs, or two sets of runs, and tell change from noise
@@ -58,21 +58,7 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (before, after) = match args.pair.len() {
-        0 if !args.before.is_empty() => (&args.before[..], &args.after[..]),
-        2 => args.pair.split_at(1),
-        _ => bail!(
-            "name two traces, BEFORE and AFTER; for several runs a side, use --before RUN… --after RUN…"
-        ),
-    };
-    let ((before, window), (after, _)) = (args.open(before)?, args.open(after)?);
-    let by = args.by.as_ref().map(|word| match &*word.to_lowercase() {
-        "range" => By::Range,
-        "step" => By::Step,
-        _ => By::Kernel,
-    });
-    let options = Options { window, step: args.step.clone(), by, fail_over_percent: args.fail_over };
-    let diff = Diff::new(&before, &after, options)?;
+    let diff = args.compare(&FromDisk)?;
     // A reader that leaves early must not turn a failure into a pass.
     match (args.rows.print_diff(&diff), diff.gate()) {
         (_, Some(Gate::Undecided(why))) => bail!("cannot check --fail-over: {}", printable(&why)),
@@ -86,15 +72,33 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 impl Args {
-    fn open(&self, paths: &[PathBuf]) -> anyhow::Result<(Vec<Run>, Window)> {
+    pub fn compare(&self, traces: &dyn Traces) -> anyhow::Result<Diff> {
+        let (before, after) = match self.pair.len() {
+            0 if !self.before.is_empty() => (&self.before[..], &self.after[..]),
+            2 => self.pair.split_at(1),
+            _ => bail!(
+                "name two traces, BEFORE and AFTER; for several runs a side, use --before RUN… --after RUN…"
+            ),
+        };
+        let ((before, window), (after, _)) = (self.open(before, traces)?, self.open(after, traces)?);
+        let by = self.by.as_ref().map(|word| match &*word.to_lowercase() {
+            "range" => By::Range,
+            "step" => By::Step,
+            _ => By::Kernel,
+        });
+        let options = Options { window, step: self.step.clone(), by, fail_over_percent: self.fail_over };
+        Ok(Diff::new(&before, &after, options)?)
+    }
+
+    fn open(&self, paths: &[PathBuf], traces: &dyn Traces) -> anyhow::Result<(Vec<Run>, Window)> {
         let (mut runs, mut window, mut seen) = (Vec::new(), Window::ALL, HashSet::new());
         for path in paths {
             let label = path.display().to_string();
             let is_new = seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone()));
             ensure!(is_new, "{label} is named twice on one side, which would hide the noise");
             let trace;
-            (trace, window) =
-                TraceArgs { traces: vec![path.clone()], since: self.since, until: self.until }.open()?;
+            (trace, window) = TraceArgs { traces: vec![path.clone()], since: self.since, until: self.until }
+                .open_from(traces)?;
             runs.push(Run { trace: self.filters.apply(trace).context(label.clone())?, label });
         }
         Ok((runs, window))

@@ -16,7 +16,7 @@ use roctape_analyzer::export::{Error, FORMATS, Folder, Writer};
 use roctape_analyzer::model::{Process, Trace};
 use roctape_analyzer::names::printable;
 
-use super::reading::{TraceArgs, is_stream, write_draft, write_output};
+use super::reading::{FromDisk, TraceArgs, Traces, is_stream, write_draft, write_output};
 
 /// Write a trace in another tool's format
 #[derive(clap::Args)]
@@ -39,8 +39,19 @@ fn format_names() -> PossibleValuesParser {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let warnings = write(&args, &FromDisk)?;
+    crate::watch::end_bar();
+    for warning in warnings {
+        eprintln!("roctape: warning: {}", printable(&warning));
+    }
+    eprintln!("Wrote {}.", args.output.display());
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Returns the warnings.
+pub fn write(args: &Args, traces: &dyn Traces) -> anyhow::Result<Vec<String>> {
     let format = FORMATS.iter().find(|format| format.name == args.to).context("unknown format")?;
-    let (trace, window) = args.trace.open()?;
+    let (trace, window) = args.trace.open_from(traces)?;
     let (output, force) = (args.output.as_path(), args.force);
     let spare = |file: &Path| spare_trace(file, &args.trace.traces, &trace);
     let named = |error| match error {
@@ -71,12 +82,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             write(&trace, window, &Folder::new(draft)).map_err(named)
         }),
     }?;
-    crate::watch::end_bar();
-    for warning in trace.warnings().into_iter().chain(trace.window_warning(window)).chain(own_warnings) {
-        eprintln!("roctape: warning: {}", printable(&warning));
-    }
-    eprintln!("Wrote {}.", output.display());
-    Ok(ExitCode::SUCCESS)
+    Ok(trace.warnings().into_iter().chain(trace.window_warning(window)).chain(own_warnings).collect())
 }
 
 /// Has `fill` write to `out`, through gzip if it `is_gzipped`.

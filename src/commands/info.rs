@@ -11,7 +11,7 @@ use super::report::RowArgs;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    trace: TraceArgs,
+    pub trace: TraceArgs,
     #[command(flatten)]
     rows: RowArgs,
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
-use roctape_analyzer::model::{Progress, Trace, Window};
+use roctape_analyzer::model::{self, Progress, Trace, Window};
 use roctape_analyzer::units::parse_duration;
 use tempfile::NamedTempFile;
 
@@ -25,14 +25,32 @@ pub struct TraceArgs {
     pub until: Option<u64>,
 }
 
+/// Where a command gets its traces. A server keeps some open between requests.
+pub trait Traces {
+    fn open(&self, paths: &[PathBuf]) -> model::Result<Trace>;
+}
+
+/// Opens each trace anew.
+pub struct FromDisk;
+
+impl Traces for FromDisk {
+    fn open(&self, paths: &[PathBuf]) -> model::Result<Trace> {
+        Trace::open(paths)
+    }
+}
+
 impl TraceArgs {
     pub fn open(&self) -> anyhow::Result<(Trace, Window)> {
+        self.open_from(&FromDisk)
+    }
+
+    pub fn open_from(&self, traces: &dyn Traces) -> anyhow::Result<(Trace, Window)> {
         let window = Window {
             since_ns: self.since.unwrap_or(Window::ALL.since_ns),
             until_ns: self.until.unwrap_or(Window::ALL.until_ns),
         };
         ensure!(window.since_ns < window.until_ns, "the window is empty: --until must be later than --since");
-        Ok((Trace::open(&self.traces)?, window))
+        Ok((traces.open(&self.traces)?, window))
     }
 }
 

@@ -57,6 +57,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     }
     let mut command = Command::new(program);
     command.args(&args.command[1..]).envs(variables);
+    launcher::announce::if_asked(&mut command);
     if let Some(drop_in) = &mut drop_in {
         drop_in.prepare(&mut options, &mut command)?;
     }

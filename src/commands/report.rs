@@ -8,11 +8,12 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use roctape_analyzer::model::{RangeName, Trace, Window};
 use roctape_analyzer::reports::{self, KINDS, Kind, Overview, Request};
+use roctape_analyzer::table::Report;
 
 pub use rows::RowArgs;
 
 use super::filters::FilterArgs;
-use super::reading::TraceArgs;
+use super::reading::{FromDisk, TraceArgs, Traces};
 
 /// Show where the time went: an overview, or statistics of one KIND
 #[derive(clap::Args)]
@@ -42,7 +43,7 @@ pub const OTHER_KINDS: [(&str, &str); 2] = [
     ("compile", "Static facts from Loom's compile reports, given in place of a trace"),
 ];
 
-fn kind_names() -> impl Iterator<Item = &'static str> {
+pub fn kind_names() -> impl Iterator<Item = &'static str> {
     KINDS.iter().map(|kind| kind.name).chain(OTHER_KINDS.map(|(name, _)| name))
 }
 
@@ -57,25 +58,46 @@ fn kinds_help() -> String {
     OTHER_KINDS.iter().fold(help, |help, (name, about)| format!("{help}\n  {name:11}{about}"))
 }
 
+/// What a report comes to, before it is sorted and cut.
+pub enum Answer<'t> {
+    Table(Report<'t>),
+    Overview(Overview<'t>),
+    /// The post-mortem of this trace, whose lists are cut as they are made.
+    Last(&'t Trace),
+}
+
 pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let name = take_kind(&mut args.trace.traces)?;
-    let kind = KINDS.iter().find(|kind| Some(kind.name) == name);
-    let request = args.request(name, kind)?;
-    if name == Some("compile") {
-        args.rows.print(reports::compile(&args.trace.traces)?)?;
-        return Ok(ExitCode::SUCCESS);
-    }
-    let (trace, window) = args.trace.open()?;
-    let (trace, request) = (args.filters.apply(trace)?, Request { window, ..request });
-    match (kind, name) {
-        (Some(kind), _) => args.rows.print((kind.make)(&trace, &request)?),
-        (None, None) => args.rows.print_overview(Overview::of(&trace, &request)?),
-        (None, Some(_)) => args.rows.print_post_mortem(&trace),
-    }?;
+    args.answer(name, &FromDisk, |answer| match answer {
+        Answer::Table(report) => args.rows.print(report),
+        Answer::Overview(overview) => args.rows.print_overview(overview),
+        Answer::Last(trace) => args.rows.print_post_mortem(trace),
+    })?;
     Ok(ExitCode::SUCCESS)
 }
 
 impl Args {
+    /// Hands `show` the report of one of the [`kind_names`], or the overview.
+    pub fn answer<T>(
+        &self,
+        name: Option<&str>,
+        traces: &dyn Traces,
+        show: impl FnOnce(Answer) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let kind = KINDS.iter().find(|kind| Some(kind.name) == name);
+        let request = self.request(name, kind)?;
+        if name == Some("compile") {
+            return show(Answer::Table(reports::compile(&self.trace.traces)?));
+        }
+        let (trace, window) = self.trace.open_from(traces)?;
+        let (trace, request) = (self.filters.apply(trace)?, Request { window, ..request });
+        show(match (kind, name) {
+            (Some(kind), _) => Answer::Table((kind.make)(&trace, &request)?),
+            (None, None) => Answer::Overview(Overview::of(&trace, &request)?),
+            (None, Some(_)) => Answer::Last(&trace),
+        })
+    }
+
     /// Refuses the options that a kind has no use for, before any trace is read.
     fn request(&self, name: Option<&str>, kind: Option<&Kind>) -> anyhow::Result<Request> {
         let command = name.map_or("`report`".into(), |name| format!("`report {name}`"));
@@ -87,6 +109,10 @@ impl Args {
             );
             ensure!(!self.filters.is_any(), "{command} takes no --rank, --gpu, --range or --name");
         }
+        ensure!(
+            name != Some("last") || self.rows.sort.is_none(),
+            "{command} has an order of its own: it takes no --sort"
+        );
         let takes_step = kind.map_or(name.is_none(), |kind| kind.takes_step);
         ensure!(self.step.is_none() || takes_step, "{command} takes no --step");
         ensure!(

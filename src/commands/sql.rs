@@ -6,10 +6,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+use roctape_analyzer::model::{Trace, Window};
 use roctape_analyzer::sql::{MAX_QUERY_BYTES, Query};
 
 use super::filters::FilterArgs;
-use super::reading::TraceArgs;
+use super::reading::{FromDisk, TraceArgs, Traces};
 use super::report::RowArgs;
 
 const HELP: &str = "\
@@ -45,10 +46,21 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         "-" => read_query()?,
         text => text.into(),
     };
-    let (trace, window) = args.trace.open()?;
-    let query = Query::new(Arc::new(args.filters.apply(trace)?), window, &text)?;
-    args.rows.print(query.prepare()?.report()?)?;
+    args.rows.print(args.query(&text, &FromDisk)?.prepare()?.report()?)?;
     Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    pub fn query(&self, text: &str, traces: &dyn Traces) -> anyhow::Result<Query> {
+        let (trace, window) = self.open(traces)?;
+        Ok(Query::new(trace, window, text)?)
+    }
+
+    /// The trace as queries see it.
+    pub fn open(&self, traces: &dyn Traces) -> anyhow::Result<(Arc<Trace>, Window)> {
+        let (trace, window) = self.trace.open_from(traces)?;
+        Ok((Arc::new(self.filters.apply(trace)?), window))
+    }
 }
 
 fn read_query() -> anyhow::Result<String> {

@@ -10,7 +10,7 @@ use roctape_analyzer::timeline::{Budget, Timeline};
 use roctape_analyzer::units::{counted, parse_bytes};
 
 use super::filters::FilterArgs;
-use super::reading::{TraceArgs, write_output};
+use super::reading::{FromDisk, TraceArgs, Traces, write_output};
 
 /// Write a trace as one HTML page that opens offline
 #[derive(clap::Args)]
@@ -44,10 +44,17 @@ fn parse_max_size(text: &str) -> Result<u64, String> {
         .ok_or_else(|| "it must be from 1MiB to 512MiB; `roctape view` shows a trace of any size".into())
 }
 
+impl Args {
+    /// Prints nothing: the MCP server's `timeline` tool calls this too.
+    pub fn write(&self, traces: &dyn Traces) -> anyhow::Result<Timeline> {
+        let (trace, window) = self.trace.open_from(traces)?;
+        let budget = Budget { max_shapes: self.max_shapes, max_bytes: self.max_size };
+        write(&self.filters.apply(trace)?, window, budget, &self.output, self.force)
+    }
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (trace, window) = args.trace.open()?;
-    let budget = Budget { max_shapes: args.max_shapes, max_bytes: args.max_size };
-    let timeline = write(&args.filters.apply(trace)?, window, budget, &args.output, args.force)?;
+    let timeline = args.write(&FromDisk)?;
     crate::watch::end_bar();
     for warning in timeline.warnings() {
         eprintln!("roctape: warning: {}", printable(warning));

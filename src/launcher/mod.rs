@@ -1,5 +1,6 @@
 //! Runs a program with the library preloaded, and stays to finish the files of processes that die.
 
+pub mod announce;
 mod destination;
 pub mod rocm;
 mod signals;

@@ -47,11 +47,43 @@ fn watch(progress: &Progress, signals: &sigset_t) {
     };
     progress.cancel();
     end_bar();
-    let cancelled = Instant::now();
-    while progress.has_litter() && cancelled.elapsed() < GRACE {
+    clear_litter(std::slice::from_ref(progress));
+    die_by(signal)
+}
+
+/// For a server, which has no bar: Ctrl-C, SIGTERM or a hang-up ends the process after `tidy`.
+/// The process must have no other thread yet.
+pub fn before_stopping(tidy: impl FnOnce() + Send + 'static) {
+    let signals = stopping_signals();
+    mask(libc::SIG_BLOCK, &signals);
+    let watcher = thread::Builder::new().name("watcher".into()).spawn(move || {
+        loop {
+            if let Some(signal) = wait_for(&signals, Duration::from_secs(3600)) {
+                tidy();
+                die_by(signal)
+            }
+        }
+    });
+    if watcher.is_err() {
+        unblock_signals();
+    }
+}
+
+/// Undoes the mask that a child inherits. It is safe between fork and exec.
+pub fn unblock_signals() {
+    mask(libc::SIG_UNBLOCK, &stopping_signals());
+}
+
+/// Waits a little for cancelled work to remove its own files, and removes those that are left.
+pub fn clear_litter(cancelled: &[Progress]) {
+    let began = Instant::now();
+    while cancelled.iter().any(Progress::has_litter) && began.elapsed() < GRACE {
         thread::sleep(Duration::from_millis(2));
     }
-    progress.remove_litter();
+    cancelled.iter().for_each(Progress::remove_litter);
+}
+
+fn die_by(signal: c_int) -> ! {
     crate::launcher::exit_as(ExitStatus::from_raw(signal));
     // Process 1 of a container is immune to its own signals.
     std::process::exit(128 + signal);

@@ -21,6 +21,7 @@ mod jobs;
 mod kernels;
 mod launcher;
 mod loading;
+mod mcp;
 mod memory;
 mod options;
 mod peer;

@@ -29,6 +29,24 @@ impl Diff {
         screen: Screen,
         out: &mut dyn Write,
     ) -> Result<()> {
+        match format {
+            Format::Table => self.write_text(grids(self.tables(format, sort, limit)?)?, screen, out),
+            Format::Markdown => self.write_markdown(&grids(self.tables(format, sort, limit)?)?, out),
+            Format::Json | Format::Csv => self.report(sort, limit)?.write(format, screen, out),
+        }
+    }
+
+    /// For programs: the tables as one list of rows, with the verdict as its first note.
+    pub fn report(&self, sort: Option<&Sort>, limit: Option<usize>) -> Result<Report<'_>> {
+        let tables = self.tables(Format::Json, sort, limit)?;
+        let columns = tables[0].columns().to_vec();
+        let mut all = Report::from_rows(&self.no_trace, columns, tables.into_iter().flatten());
+        all.own_warnings = self.warnings.clone();
+        all.notes = [vec![self.headline()], self.remarks()].concat();
+        Ok(all)
+    }
+
+    fn tables(&self, format: Format, sort: Option<&Sort>, limit: Option<usize>) -> Result<Vec<Report<'_>>> {
         let mut tables = Vec::new();
         for (sections, title, top) in TABLES {
             let usual = match (format, self.options.by) {
@@ -44,17 +62,7 @@ impl Diff {
             }
             tables.push(table);
         }
-        match format {
-            Format::Table => self.write_text(grids(tables)?, screen, out),
-            Format::Markdown => self.write_markdown(&grids(tables)?, out),
-            Format::Json | Format::Csv => {
-                let columns = tables[0].columns().to_vec();
-                let mut all = Report::from_rows(&self.no_trace, columns, tables.into_iter().flatten());
-                all.own_warnings = self.warnings.clone();
-                all.notes = [vec![self.headline()], self.remarks()].concat();
-                all.write(format, screen, out)
-            }
-        }
+        Ok(tables)
     }
 
     /// The headline has told of the obstacle.

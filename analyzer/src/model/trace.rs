@@ -36,6 +36,12 @@ impl Trace {
         Ok(Self { problems, ..trace })
     }
 
+    /// The same processes for the current work, with no filter, and without importing anything again.
+    pub fn reopen(&self) -> Result<Self> {
+        let files = self.processes.iter().map(|process| process.file.reopen()).collect::<Result<_, _>>()?;
+        Ok(Self { problems: self.problems.clone(), ..Self::of_files(files)? })
+    }
+
     /// For a report that is about no trace.
     pub fn none() -> &'static Self {
         static NONE: LazyLock<Trace> =

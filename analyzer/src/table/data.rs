@@ -6,12 +6,12 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::Formatter;
 
-use super::{Report, Result, Screen, Shown, Value, formula};
+use super::{Report, Result, Screen, Value, formula};
 use crate::names::{is_active, printable};
 
 /// `{"rows": […], "warnings": […]}`, with a row on each line.
 pub(super) fn write_json(report: &mut Report, out: &mut dyn Write) -> Result<()> {
-    let positions = report.positions(|column| column.shown != Shown::ToPeople);
+    let positions = report.data_positions();
     let mut keys = vec![Vec::new(); report.columns.len()];
     report.columns.iter().zip(&mut keys).try_for_each(|(column, key)| write_json_value(&column.key, key))?;
     out.write_all(b"{\"rows\": [")?;
@@ -53,7 +53,7 @@ impl Formatter for Inert {
 
 /// A header of keys, then the rows. An unknown value is an empty field.
 pub(super) fn write_csv(report: &mut Report, screen: Screen, out: &mut dyn Write) -> Result<()> {
-    let positions = report.positions(|column| column.shown != Shown::ToPeople);
+    let positions = report.data_positions();
     let keys: Vec<_> = report.columns.iter().map(|column| column.key.into()).collect();
     for row in [Ok(keys)].into_iter().chain(report) {
         let row = row?;

@@ -10,7 +10,7 @@ mod value;
 
 use std::io::{self, Write};
 
-pub use sort::Sort;
+pub use sort::{MAX_SORTED_ROWS, Sort};
 pub use value::{Unit, Value};
 
 use crate::model::{self, Trace};
@@ -172,6 +172,21 @@ impl<'t> Report<'t> {
     /// The position in a row of the column with this key.
     pub fn index_of(&self, key: &str) -> Option<usize> {
         self.columns.iter().position(|column| column.key == key)
+    }
+
+    /// The positions of the columns that JSON and CSV have.
+    pub fn data_positions(&self) -> Vec<usize> {
+        self.positions(|column| column.shown != Shown::ToPeople)
+    }
+
+    /// Sentences that follow the rows: what they come to, and what was assumed.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// What it means that there is no row.
+    pub fn if_empty(&self) -> &str {
+        &self.if_empty
     }
 
     /// Complete once the rows have been read.

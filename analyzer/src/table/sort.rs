@@ -8,7 +8,7 @@ use super::tree::Tree;
 use super::{Column, Error, Report, Result, Row, Shown, Unit, Value};
 
 /// The most rows of a stream that a sort keeps.
-pub(super) const MAX_SORTED_ROWS: usize = 100_000;
+pub const MAX_SORTED_ROWS: usize = 100_000;
 
 /// A column and perhaps a direction: `total`, `mean_ns:asc`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +33,15 @@ impl FromStr for Sort {
 }
 
 impl Sort {
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// `None` leaves the direction to the column.
+    pub fn descending(&self) -> Option<bool> {
+        self.descending
+    }
+
     /// The column with this key, with or without `_ns`, or else with this heading.
     pub(crate) fn find(&self, columns: &[Column]) -> Result<usize> {
         let sortable = || columns.iter().enumerate().filter(|(_, column)| column.shown != Shown::ToPeople);
@@ -94,6 +103,13 @@ impl Report<'_> {
         keep_best(&mut rows);
         self.rows = Box::new(rows.into_iter().map(Ok));
         Ok(())
+    }
+
+    /// Sorts as many rows as can be held, and returns how many more there were.
+    pub fn sort_most(&mut self, sort: Option<&Sort>) -> Result<usize> {
+        let omitted = self.omitted;
+        self.arrange(sort, (self.is_stream && sort.is_some()).then_some(MAX_SORTED_ROWS))?;
+        Ok(self.omitted - omitted)
     }
 
     fn order(&self, sort: &Sort) -> Result<impl Fn(&Row, &Row) -> Ordering + use<>> {

@@ -46,6 +46,12 @@ impl TraceFile {
         Self::from_file(file, path)
     }
 
+    /// Opens the same file anew, even if it has no name.
+    pub fn reopen(&self) -> Result<Self, ReadError> {
+        let Source { file, path, .. } = &self.source;
+        Self::from_file(file.try_clone().map_err(|cause| ReadError::Io { path: path.clone(), cause })?, path)
+    }
+
     /// `path` only names the file in messages.
     pub fn from_file(file: File, path: &Path) -> Result<Self, ReadError> {
         let io_error = |cause| ReadError::Io { path: path.into(), cause };

@@ -50,6 +50,11 @@ pub fn write<T>(
         if let Some(file) = files.iter().find(is_foreign) {
             bail!("{} is in the way, and no export wrote it: name another folder", path.join(file).display());
         }
+        let mut inner_folders = files.iter().flat_map(|file| file.ancestors().skip(1));
+        let is_link = |inner: &&Path| !inner.as_os_str().is_empty() && path.join(inner).is_symlink();
+        if let Some(link) = inner_folders.find(is_link) {
+            bail!("{} is a link, and an export stays inside its folder", path.join(link).display());
+        }
         replace(path, &earlier, draft.path(), &files).with_context(cannot_write)?;
     } else {
         fs::rename(draft.path(), path).with_context(cannot_write)?;

@@ -23,7 +23,7 @@ pub struct RowArgs {
     format: Format,
     /// Order by a column, such as mean, calls or name:desc; amounts go largest first
     #[arg(long, value_name = "COLUMN[:asc|:desc]")]
-    sort: Option<Sort>,
+    pub sort: Option<Sort>,
     /// Print only the first N rows
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -61,7 +61,6 @@ impl RowArgs {
     }
 
     pub fn print_post_mortem(&self, trace: &Trace) -> anyhow::Result<()> {
-        anyhow::ensure!(self.sort.is_none(), "`report last` has an order of its own: it takes no --sort");
         let post_mortem = PostMortem::new(trace, SystemTime::now(), self.limit)?;
         let warnings = post_mortem.warnings();
         to_stdout(|screen, out| post_mortem.write(self.format, screen, out))?;

@@ -94,6 +94,18 @@ impl<'t> Overview<'t> {
         }
     }
 
+    /// The steps in a sentence, what lies outside them, and what the findings assume.
+    pub fn notes(&self) -> Vec<String> {
+        let all_clear = self.findings.all.is_empty().then(|| self.findings.all_clear());
+        let outside = sections::outside_in_words(&self.window.clip(0, self.trace.span_ns()), &self.findings);
+        self.steps.iter().cloned().chain(outside).chain(all_clear).chain(self.findings.caveats()).collect()
+    }
+
+    /// Each section by its name, with its own columns.
+    pub fn into_sections(self) -> Vec<(&'static str, Report<'t>)> {
+        self.sections.into_iter().map(|section| (section.key, section.report)).collect()
+    }
+
     /// Every column that any section has for programs, once.
     fn section_columns(&self) -> Vec<Column> {
         let mut columns: Vec<Column> = Vec::new();

@@ -59,9 +59,7 @@ impl Page {
             _ => format!("{} to {} of {whole}", duration(inside.start), duration(inside.end)),
         };
         let Overview { steps, findings, limit, .. } = overview;
-        // Without steps there is no loop, and the time before the first kernel need not be set-up.
-        let the_loop = findings.during.as_ref().filter(|_| findings.steps > 0);
-        let outside = the_loop.and_then(|during| sections::outside_in_words(&inside, during));
+        let outside = sections::outside_in_words(&inside, &findings);
         Ok(Self { title: title(trace), extent, grids, steps, warnings, findings, outside, limit })
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Section;
 use crate::model::{Result, Trace, Window};
 use crate::names::unnumbered;
+use crate::reports::findings::Findings;
 use crate::reports::steps::{Pace, Series, Source};
 use crate::reports::{COPIES, GpuTime, KERNELS, busy};
 use crate::table::{Field, Report, Shown, Unit, Value};
@@ -141,7 +142,9 @@ pub(super) fn drop_numbered_steps<'t>(trace: &'t Trace, ranges: &mut Report<'t>,
 }
 
 /// A word on the time that the tables cover and the findings do not, if that is much.
-pub(super) fn outside_in_words(shown: &Range<u64>, the_loop: &Range<u64>) -> Option<String> {
+pub(super) fn outside_in_words(shown: &Range<u64>, findings: &Findings) -> Option<String> {
+    // Without steps there is no loop, and the time before the first kernel need not be set-up.
+    let the_loop = findings.during.as_ref().filter(|_| findings.steps > 0)?;
     let part = |ns: u64| {
         let share = 100.0 * ns as f64 / (shown.end - shown.start).max(1) as f64;
         (share >= MIN_OUTSIDE_PERCENT).then(|| format!("{} ({})", duration(ns), percent(share)))
