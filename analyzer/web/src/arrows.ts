@@ -94,7 +94,8 @@ function arrow(context: Context, from: Point, to: Point, colour: string, halo?: 
   const pull = clamp(Math.abs(to.x - from.x) / 2, 24, 160);
   const curve = new Path2D();
   curve.moveTo(from.x, from.y);
-  curve.bezierCurveTo(from.x, from.y + (to.y - from.y) * 0.7, to.x - HEAD - pull, to.y, to.x - HEAD, to.y);
+  const bendX = Math.max(0, to.x - HEAD - pull);
+  curve.bezierCurveTo(from.x, from.y + (to.y - from.y) * 0.7, bendX, to.y, to.x - HEAD, to.y);
   if (halo) {
     context.strokeStyle = halo;
     context.lineWidth = 3.5;

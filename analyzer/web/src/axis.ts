@@ -39,7 +39,9 @@ export function drawAxis(view: Viewport, { stepNs, times }: Ticks, theme: Theme,
   for (const ns of times) {
     const x = Math.round(view.x(ns));
     const label = formatTime(ns - baseNs, stepNs, view.endNs - baseNs);
-    if (x + 6 + context.measureText(label).width < view.width) context.fillText(label, x + 6, HEIGHT / 2 + 1);
+    const right = x + 6 + context.measureText(label).width;
+    const covered = area && right > view.x(area.startNs) && x < view.x(area.endNs);
+    if (right < view.width && !covered) context.fillText(label, x + 6, HEIGHT / 2 + 1);
     context.globalAlpha = 0.4;
     context.fillRect(x, 9, 1, HEIGHT);
     context.globalAlpha = 1;

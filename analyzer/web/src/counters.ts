@@ -8,6 +8,7 @@ import type { Counter, Sample } from "./source";
 import { clamp } from "./viewport";
 
 const TOP_ROOM = 7;
+const MIN_RISER_GAP = 3;
 
 function heightOf(value: number, { top, height }: Strip, { min, max }: Counter): number {
   const low = Math.min(0, min);
@@ -26,19 +27,27 @@ export function drawCounter(
   if (!first) return;
   const x = (ns: number): number => Math.round(clamp(view.x(view.within(ns)), -BLEED, view.width + BLEED));
   const y = (value: number): number => heightOf(value, strip, counter);
-  const line = new Path2D();
-  samples.forEach(({ timeNs, min, max, last }, index) => {
-    // Changes within one pixel show as a stroke over all their values, so that no peak is hidden.
-    for (const value of min < max ? [min, max, last] : [last]) line.lineTo(x(timeNs), y(value));
-    line.lineTo(x(samples[index + 1]?.timeNs ?? picture.endNs), y(last));
+  const [line, area] = [new Path2D(), new Path2D()];
+  area.moveTo(x(first.timeNs), y(0));
+  let lastWidth = 0;
+  samples.forEach(({ timeNs, max, last }, index) => {
+    const [left, right] = [x(timeNs), x(samples[index + 1]?.timeNs ?? picture.endNs)];
+    // Changes within one pixel show their peak, so that none is hidden.
+    const steps: [number, number, number][] = [[left, right, last]];
+    if (max > last) steps.splice(0, 1, [left, left + 1, max], [left + 1, right, last]);
+    for (const [from, to, value] of steps) {
+      if (to <= from) continue;
+      // Risers between narrow steps would make a solid block.
+      if (Math.min(lastWidth, to - from) < MIN_RISER_GAP) line.moveTo(from, y(value));
+      for (const path of [line, area]) for (const edge of [from, to]) path.lineTo(edge, y(value));
+      lastWidth = to - from;
+    }
   });
-  const area = new Path2D(line);
   area.lineTo(x(picture.endNs), y(0));
-  area.lineTo(x(first.timeNs), y(0));
 
   context.save();
   context.fillStyle = context.strokeStyle = theme.get("counter");
-  context.globalAlpha = 0.2;
+  context.globalAlpha = 0.26;
   context.fill(area);
   context.globalAlpha = 1;
   context.lineWidth = 1.25;

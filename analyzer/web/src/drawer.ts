@@ -25,7 +25,8 @@ export class Drawer {
     attachSplitter(byId("drawer-splitter"), this.pane);
     byId("drawer-close").addEventListener("click", () => selection.select());
     selection.onChange.push(() => this.show());
-    timeline.onGrow.push(() => selection.area && this.count(selection.area));
+    // A trace may grow faster than it can be counted, and no answer would ever be the newest.
+    timeline.onGrow.push(() => selection.area && !this.channel.busy && this.count(selection.area));
   }
 
   /** Hides or shows it, and keeps the selection. */

@@ -22,6 +22,8 @@ export interface Picture {
 export class Feed {
   picture: Picture = { startNs: 0, endNs: 0, shapes: new Map(), samples: new Map() };
   private readonly channel = new Channel();
+  /** Counts the times that tracks were renumbered. */
+  private numbering = 0;
   private asked: (Request & Wanted) | undefined;
 
   constructor(
@@ -32,7 +34,7 @@ export class Feed {
   /** Asks for `nearby`, unless the last question covers `shown`. */
   want(view: Viewport, shown: Wanted, nearby: () => Wanted): void {
     if (this.covers(view, shown)) return;
-    const { source } = this;
+    const { source, numbering } = this;
     const { outline } = source;
     const { tracks, counters } = nearby();
     const stretch = {
@@ -42,13 +44,13 @@ export class Feed {
     };
     this.asked = { tracks, counters, ...stretch };
     const fetch = async (): Promise<void> => {
-      if (outline !== source.outline) return;
+      if (numbering !== this.numbering) return;
       const [shapes, samples] = await Promise.all([
         source.shapes({ tracks, ...stretch }),
         counters.length > 0 ? source.samples(counters, stretch) : new Map<number, Sample[]>(),
       ]);
       // An answer that the view has left behind is still the nearest, unless its tracks were renumbered.
-      if (outline !== source.outline) return;
+      if (numbering !== this.numbering) return;
       this.picture = {
         ...stretch,
         shapes: new Map(tracks.map((track) => [track, shapes.get(track) ?? []])),
@@ -60,7 +62,10 @@ export class Feed {
   }
 
   /** After the trace has grown. The old shapes stay, under their tracks' new numbers, until the next answer. */
-  renew(renumber: (track: Track) => Track | undefined): void {
+  renew(renumber?: (track: Track) => Track | undefined): void {
+    this.asked = undefined;
+    if (!renumber) return;
+    this.numbering++;
     const shapes = new Map<Track, Shape[]>();
     for (const [old, list] of this.picture.shapes) {
       const track = renumber(old);
@@ -68,7 +73,6 @@ export class Feed {
         shapes.set(track, track === old ? list : list.map((shape) => ({ ...shape, track })));
     }
     this.picture = { ...this.picture, shapes };
-    this.asked = undefined;
   }
 
   private covers(view: Viewport, { tracks, counters }: Wanted): boolean {

@@ -5,11 +5,22 @@ import { formatCount, formatRounded, formatTime } from "./format";
 import type { Outline } from "./source";
 import type { Timeline } from "./timeline";
 
+/** A trace counts as live for this long after it last grew. */
+const LIVE_MS = 15_000;
+
 export function attachHeader(timeline: Timeline): void {
   const { source, view } = timeline;
-  showOutline(source.outline);
-  timeline.onGrow.push(() => showOutline(source.outline));
-  byId("live").hidden = !source.onChange;
+  let shown = source.outline;
+  let liveTimer: number | undefined;
+  showOutline(shown);
+  timeline.onGrow.push(() => {
+    const grew = source.outline.events !== shown.events || source.outline.endNs !== shown.endNs;
+    showOutline((shown = source.outline));
+    if (!grew) return;
+    byId("live").hidden = false;
+    clearTimeout(liveTimer);
+    liveTimer = window.setTimeout(() => (byId("live").hidden = true), LIVE_MS);
+  });
   byId("warnings").addEventListener("click", () => {
     byId("warnings").ariaExpanded = String(!byId("notices").toggleAttribute("hidden"));
   });

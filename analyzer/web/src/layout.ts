@@ -94,6 +94,15 @@ export class Layout {
     };
   }
 
+  hasTracksOf(other: Layout): boolean {
+    const same = (place: Place, its: Place): boolean =>
+      place.track === its.track && alike(place.lane, its.lane) && alike(place.group, its.group);
+    return (
+      this.places.length === other.places.length &&
+      this.places.every((place) => same(place, at(other.places, place.order)))
+    );
+  }
+
   /** The number that a track of an earlier outline has in this one, by the names of its group and lane. */
   renumber(track: Track, earlier: Layout): Track | undefined {
     const place = earlier.placeOf(track);

@@ -34,7 +34,7 @@ export class Overview {
     const onGpu = groups.some((group) => group.lanes.some((lane) => lane.gpu));
     this.canvas.title = `How busy the ${onGpu ? "GPUs" : "threads"} were. Drag to choose a stretch.`;
     const tracks = groups.flatMap((group) => group.pauses);
-    if (tracks.length === 0) return;
+    if (tracks.length === 0 || this.channel.busy) return;
     this.channel.ask(
       () => source.shapes({ tracks, startNs, endNs, pixelNs: this.whole.spanNs / 500 }),
       (shapes) => {
@@ -107,7 +107,7 @@ export class Overview {
     for (const pause of this.pauses) bar(pause.startNs, pause.endNs, 0, HEIGHT);
     this.drawActivity(context);
     context.fillStyle = theme.get("panel");
-    context.globalAlpha = 0.66;
+    context.globalAlpha = 0.55;
     context.fillRect(0, 0, left, HEIGHT);
     context.fillRect(right, 0, whole.width - right, HEIGHT);
     context.globalAlpha = 1;
@@ -140,7 +140,7 @@ export class Overview {
     }
     context.lineTo(right, HEIGHT);
     context.fillStyle = this.timeline.theme.get("gpu");
-    context.globalAlpha = 0.45;
+    context.globalAlpha = 0.6;
     context.fill();
     context.globalAlpha = 1;
   }

@@ -113,12 +113,18 @@ export class Timeline {
   }
 
   private grow(): void {
-    const { selection, layout: earlier } = this;
+    const earlier = this.layout;
     const { startNs, endNs, groups } = this.source.outline;
     this.view.setBounds(startNs, endNs);
     const folded = groups.filter((group) => [...earlier.folded].some((other) => alike(group, other)));
     const layout = this.fold(folded, groups);
-    const renumber = (track: Track): Track | undefined => layout.renumber(track, earlier);
+    if (layout.hasTracksOf(earlier)) this.feed.renew();
+    else this.renumber((track) => layout.renumber(track, earlier));
+    for (const listener of this.onGrow) listener();
+  }
+
+  private renumber(renumber: (track: Track) => Track | undefined): void {
+    const { selection } = this;
     this.feed.renew(renumber);
     this.hovered.set(undefined);
 
@@ -127,7 +133,7 @@ export class Timeline {
     if (area?.tracks) {
       const [first, last] = area.tracks.map(renumber);
       area.tracks = first === undefined || last === undefined ? undefined : [first, last];
-    } else if (shape && earlier.placeOf(shape.track)) {
+    } else if (shape) {
       const track = renumber(shape.track);
       const linked = selection.event.details ? linkedTo(selection.event.details) : [];
       if ([shape, ...linked].some((other) => renumber(other.track) !== other.track)) {
@@ -135,7 +141,6 @@ export class Timeline {
         if (track !== undefined) selection.selectAt(track, shape.startNs, shape.endNs);
       }
     }
-    for (const listener of this.onGrow) listener();
   }
 
   private scene(): Scene {

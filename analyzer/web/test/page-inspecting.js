@@ -34,7 +34,7 @@ export function inspectingScenarios(pageTest) {
   });
 
   pageTest("counters and losses are drawn and explained", "launches", async (page) => {
-    const lane = await page.locator("#labels .counter").first().boundingBox();
+    const lane = await page.locator("#labels .counter", { hasText: /memory/i }).boundingBox();
     const filled = async (ms, share) => {
       const [red, green] = await pixel(page, await fittedX(page, ms), lane.y + lane.height * (1 - share));
       return green - red > 10;
@@ -106,10 +106,12 @@ export function inspectingScenarios(pageTest) {
     assert.equal(await found(), "4 of 4 at 73");
     await press(page, "Escape");
     const expected = await Promise.all([13, 16, 33, 37, 53, 58, 73, 79].map((ms) => fittedX(page, ms)));
-    assertNear((await bars(page, y)).flat(), expected);
+    // The loss draws a line of one pixel.
+    const lit = async () => (await bars(page, y)).filter(([left, right]) => right - left > 1).flat();
+    assertNear(await lit(), expected);
     await page.locator("#search").fill("wasd");
     assert.equal(await text(page, "#matches"), "No matches");
-    assert.deepEqual(await bars(page, y), []);
+    assert.deepEqual(await lit(), []);
   });
 
   pageTest("an area has its duration and sortable statistics", "launches", async (page) => {

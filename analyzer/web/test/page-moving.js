@@ -17,8 +17,9 @@ import {
 
 /** Where a moment of the 100 ms trace is, by the axis's own labels, which stand 6 pixels right of their ticks. */
 async function axisX(page, ms) {
-  const [first, second] = (await labels(page, "#axis")).map(({ text, x }) => ({ ms: parseFloat(text), x }));
-  return first.x - 6 + ((ms - first.ms) * (second.x - first.x)) / (second.ms - first.ms);
+  const ticks = (await labels(page, "#axis")).map(({ text, x }) => ({ ms: parseFloat(text), x }));
+  const [first, last] = [ticks[0], ticks.at(-1)];
+  return first.x - 6 + ((ms - first.ms) * (last.x - first.x)) / (last.ms - first.ms);
 }
 
 /** The pixels of the kernel that runs from 20 to 50 ms. */

@@ -139,11 +139,12 @@ export function slowSourceScenarios(context) {
         .slice(0, 2)
         .map(Number);
     };
-    assert(await page.locator("#live").isVisible());
+    assert(await page.locator("#live").isHidden());
     const lane = await page.locator(".lane").nth(1).boundingBox();
     await page.mouse.click(await fittedX(page, 30), lane.y + 20);
     await page.locator("#labels .group").first().click();
     assertNear(await shownAfter(200, 5), [0, 200], 0);
+    assert(await page.locator("#live").isVisible());
     assert.equal(await text(page, "#drawer-title"), "Kernel kernel of rank 1");
     assert.equal(await page.locator("#labels .group").first().getAttribute("aria-expanded"), "false");
     await page.locator("#zoom-in").click();
