@@ -4,7 +4,9 @@ use std::path::Path;
 use std::process::Command;
 
 use roctape_collector::format::tables::RangeKind::PushPop;
-use roctape_collector::format::tables::{Allocation, Call, Kernel, Loss, LossCause, MemoryAction, Subject, key};
+use roctape_collector::format::tables::{
+    Allocation, Call, Kernel, Loss, LossCause, MemoryAction, Subject, key,
+};
 
 use crate::page::timeline;
 use crate::recording::*;

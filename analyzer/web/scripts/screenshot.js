@@ -8,7 +8,7 @@ if (!input || !output) throw new Error("usage: screenshot.js PAGE.html OUTPUT.pn
 
 const browser = await launch();
 const page = await browser.newPage({
-  viewport: { width: 1560, height: 940 },
+  viewport: { width: 1560, height: 900 },
   colorScheme: scheme === "light" ? "light" : "dark",
 });
 await open(page, input);
@@ -22,7 +22,7 @@ async function find(text, skipped) {
   await settle(page);
 }
 
-await find("optimizer", 9);
+await find("clip gradients", 8);
 await find("step", 0);
 await page.locator("#drawer-focus").click();
 const step = (await labels(page)).filter(({ text }) => text.startsWith("step")).at(1);

@@ -1,9 +1,10 @@
 // The names beside the lanes. Only those on the screen are in the document.
 
 import { byId, element } from "./dom";
-import { type Band, isHeading } from "./layout";
+import { type Band, GROUP_HEIGHT, MIN_LANE_HEIGHT, isHeading } from "./layout";
 import type { Scene } from "./scene";
 import type { Group } from "./source";
+import { clamp } from "./viewport";
 
 export class Labels {
   /** Kept from one picture to the next, so that a label keeps the focus. */
@@ -24,6 +25,9 @@ export class Labels {
       label.style.top = `${band.top}px`;
       label.style.height = `${band.height}px`;
       if (isHeading(band)) label.ariaExpanded = String(!layout.folded.has(band.group));
+      // A tall lane's name stays in sight below the pinned heading.
+      const covered = clamp(scrollTop + GROUP_HEIGHT - band.top, 0, band.height - MIN_LANE_HEIGHT);
+      label.style.setProperty("--covered", `${covered}px`);
       if (!label.isConnected) {
         if (previous) previous.after(label);
         else this.container.prepend(label);

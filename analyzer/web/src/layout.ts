@@ -6,7 +6,7 @@ import type { Counter, Group, Lane, Track } from "./source";
 
 export const GROUP_HEIGHT = 30;
 const LANE_PADDING = 7;
-const MIN_LANE_HEIGHT = 46;
+export const MIN_LANE_HEIGHT = 46;
 const TRACK_HEIGHT = 23;
 const GPU_TRACK_HEIGHT = 32;
 
