@@ -11,7 +11,7 @@ use super::shape::{Caption, TextPool, Word};
 use crate::model::Batch;
 use crate::names;
 
-const KERNEL_LABEL_COLUMNS: usize = 48;
+pub(super) const KERNEL_LABEL_COLUMNS: usize = 48;
 const PATH_SEPARATOR: &str = " › ";
 /// Statuses that answer a question, and are no failure.
 const HIP_ERROR_NOT_READY: u64 = 600;

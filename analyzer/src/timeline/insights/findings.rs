@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Remarks, cut};
+use super::Remarks;
+use super::naming::cut;
 use crate::model::{Result, Trace, Window};
 use crate::reports::findings::{Finding, Findings};
 use crate::reports::steps;

@@ -6,8 +6,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{LABEL_COLUMNS, MAX_NAME_BYTES, MAX_NAMES_BYTES, Remarks, cut};
-use crate::names::shorten_all;
+use super::Remarks;
+use super::naming::{MAX_NAME_BYTES, MAX_NAMES_BYTES, Naming};
 use crate::units::count;
 
 /// How the page draws a frame.
@@ -128,14 +128,11 @@ impl Graph {
     fn describe(&self, names: &IndexSet<usize>) -> Vec<Value> {
         let names = || names.iter().map(|&name| &self.names[name]);
         let code: Vec<_> = names().filter(|it| it.0 == Look::Kernel).map(|it| it.1.as_str()).collect();
-        let mut labels = shorten_all(&code, LABEL_COLUMNS).into_iter();
+        let mut shortened = Naming::shortened(&code).into_iter();
         let describe = |(look, name): &(Look, String)| {
-            let mut described = json!({"name": cut(name), "look": look});
-            if let Some(label) =
-                (*look == Look::Kernel).then(|| labels.next()).flatten().filter(|it| it != name)
-            {
-                described["label"] = label.into();
-            }
+            let naming = if *look == Look::Kernel { shortened.next() } else { None };
+            let mut described = json!(naming.unwrap_or_else(|| Naming::plain(name)));
+            described["look"] = json!(look);
             described
         };
         names().map(describe).collect()

@@ -3,6 +3,7 @@
 mod findings;
 mod flame;
 mod flames;
+mod naming;
 mod pack;
 mod table;
 
@@ -16,12 +17,6 @@ use crate::table::Report;
 
 /// The most rows of a table, or frames of a flame graph.
 const MAX_ITEMS: usize = 50_000;
-/// A longer name is cut.
-const MAX_NAME_BYTES: usize = 4096;
-/// The most that the names of one table or flame graph take together.
-const MAX_NAMES_BYTES: usize = 16 << 20;
-/// The columns of a kernel's short name.
-const LABEL_COLUMNS: usize = 48;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "about", rename_all = "lowercase")]
@@ -94,12 +89,5 @@ impl Remarks {
             }
         }
         Self { warnings, notes: report.notes.clone(), if_empty: report.if_empty.clone() }
-    }
-}
-
-fn cut(name: &str) -> String {
-    match name.char_indices().find(|&(at, _)| at >= MAX_NAME_BYTES) {
-        Some((at, _)) => format!("{}…", &name[..at]),
-        None => name.into(),
     }
 }

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::{Value as Json, json};
 
-use super::{LABEL_COLUMNS, MAX_ITEMS, MAX_NAME_BYTES, MAX_NAMES_BYTES, Remarks, cut};
+use super::naming::{MAX_NAME_BYTES, MAX_NAMES_BYTES, Naming, cut};
+use super::{MAX_ITEMS, Remarks};
 use crate::model::{Error, Result, Trace, Window};
-use crate::names::{shorten, shorten_all, unnumbered};
+use crate::names::unnumbered;
 use crate::reports::quantiles::{Distribution, Quantiles};
 use crate::reports::{kernel_distributions, range_durations};
 use crate::table::{self, Column, Report, Row, Unit, Value};
@@ -29,9 +30,7 @@ pub(super) struct Table {
 
 struct Entry {
     name: String,
-    label: String,
-    /// What finds its events in the timeline.
-    search: String,
+    naming: Naming,
     cells: Vec<Value>,
     distribution: Option<Distribution>,
     family: Option<String>,
@@ -42,10 +41,8 @@ pub(super) fn kernels(trace: &Trace, window: Window) -> Result<Table> {
     let mut distributions = distributions.into_iter();
     let mut table = Table::of(trace, report, KERNEL_COLUMNS, |_| (distributions.next().flatten(), None))?;
     let names: Vec<_> = table.entries.iter().map(|entry| entry.name.as_str()).collect();
-    let labels = shorten_all(&names, LABEL_COLUMNS);
-    for (entry, label) in table.entries.iter_mut().zip(labels) {
-        (entry.label, entry.search) = (label, shorten(&entry.name, LABEL_COLUMNS));
-    }
+    let namings = Naming::shortened(&names);
+    table.entries.iter_mut().zip(namings).for_each(|(entry, naming)| entry.naming = naming);
     Ok(table)
 }
 
@@ -128,10 +125,9 @@ impl Table {
             row_count += 1;
             names_bytes += name.len().min(MAX_NAME_BYTES);
             if row_count <= MAX_ITEMS && names_bytes <= MAX_NAMES_BYTES {
-                let (name, label) = (name.to_owned(), cut(name));
-                let search = label.trim_end_matches('…').into();
+                let (name, naming) = (name.to_owned(), Naming::plain(name));
                 let cells = positions.iter().map(|&at| cell(std::mem::take(&mut row[at]))).collect();
-                entries.push(Entry { name, label, search, cells, distribution, family });
+                entries.push(Entry { name, naming, cells, distribution, family });
             }
         }
         let columns = positions.iter().map(|&at| report.columns()[at]).collect();
@@ -160,13 +156,9 @@ impl Table {
         };
         let mut families = indexmap::IndexMap::new();
         let row = |entry: &'_ Entry| {
-            let mut row = json!({"name": cut(&entry.name), "cells": entry.cells});
-            // What equals the name is left out, and a histogram of one duration says nothing.
-            for (key, text) in [("label", &entry.label), ("search", &entry.search)] {
-                if row["name"] != text.as_str() {
-                    row[key] = text.as_str().into();
-                }
-            }
+            let mut row = json!(entry.naming);
+            row["cells"] = json!(entry.cells);
+            // A histogram of one duration says nothing.
             if let Some(own) = entry
                 .distribution
                 .as_ref()

@@ -79,7 +79,7 @@ export class FlameGraph {
     const has = (name = ""): boolean => name.toLowerCase().includes(text);
     return {
       focus,
-      paint: ({ look, name, label }) => this.paint(look, label ?? name),
+      paint: (frame) => this.paint(frame.look, frame),
       amount: ({ value }) => this.amount(value),
       matches: text ? ({ parent, name, label }) => parent !== undefined && (has(name) || has(label)) : undefined,
     };
@@ -87,7 +87,7 @@ export class FlameGraph {
 
   private item(frame: Frame, index: number, { focus, matches }: Drawing): HTMLElement {
     const label = frame.label ?? frame.name;
-    const { fill } = this.paint(frame.look === "range" ? "kernel" : frame.look, label);
+    const { fill } = this.paint(frame.look === "range" ? "kernel" : frame.look, frame);
     const name = element("span", "p-name", swatch(fill), element("span", "", label));
     const amount = element("span", "p-amount", this.amount(frame.value));
     const item = button("p-item", () => this.zoom(frame), name, amount, bar(frame.value / focus.value, fill));

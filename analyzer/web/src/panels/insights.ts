@@ -52,11 +52,16 @@ export interface Column {
 /** Null is unknown. */
 export type Cell = number | string | null;
 
-export interface Row {
+export interface Naming {
+  /** A very long one is cut, with an ellipsis. */
   name: string;
-  /** The short name, and what finds its events in the timeline, where they differ from the name. */
+  /** A short name that tells it from those beside it, unless that is the name. */
   label?: string;
-  search?: string;
+  /** The timeline's short name, which decides its colour, unless that is the label. */
+  caption?: string;
+}
+
+export interface Row extends Naming {
   cells: Cell[];
   /** Of two or more durations. */
   histogram?: Histogram;
@@ -81,9 +86,7 @@ export interface FlameKind {
   events: string | null;
 }
 
-export interface FlameName {
-  name: string;
-  label?: string;
+export interface FlameName extends Naming {
   look: "range" | "kernel" | "other";
 }
 

@@ -2,7 +2,7 @@
 
 import { element } from "../dom";
 import type { Paint } from "../theme";
-import type { FlameName, Insights, Remarks, Scope, Stretch } from "./insights";
+import type { FlameName, Insights, Naming, Remarks, Scope, Stretch } from "./insights";
 import { counted } from "./numbers";
 import { button, prose } from "./parts";
 
@@ -12,7 +12,7 @@ export interface Context {
   show(stretch: Stretch): void;
   find(text: string): void;
   /** The colours that the timeline gives this name. */
-  paint(look: FlameName["look"], name: string): Paint;
+  paint: (look: FlameName["look"], naming: Naming) => Paint;
 }
 
 export interface View<Answer> {

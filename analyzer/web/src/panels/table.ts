@@ -158,11 +158,11 @@ export class TableView implements View<Table> {
 
   /** A range's own colour is too soft for something so small, so it takes the vivid one of its hue. */
   private colour(row: Row): string {
-    return this.context.paint("kernel", row.search ?? row.name).fill;
+    return this.context.paint("kernel", row).fill;
   }
 
   private find(row: Row): void {
-    this.context.find(row.search ?? row.name);
+    this.context.find(row.name.replace(/…$/, ""));
   }
 
   private choose(row: Row | undefined): void {

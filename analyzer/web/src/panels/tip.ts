@@ -1,13 +1,14 @@
 // The panel's card that follows the pointer.
 
 import { element } from "../dom";
+import type { Naming } from "./insights";
 
 const GAP = 14;
 const MARGIN = 8;
 const MAX_NAME_LENGTH = 900;
 
 /** A short name as a heading, over the full one if that differs. */
-export function naming({ name, label = name }: { name: string; label?: string }): HTMLElement[] {
+export function naming({ name, label = name }: Naming): HTMLElement[] {
   const cut = (text: string): string =>
     text.length > MAX_NAME_LENGTH ? `${text.slice(0, MAX_NAME_LENGTH)}…` : text;
   const heading = element("strong", "", cut(label));
