@@ -4,4 +4,5 @@ mod browser;
 mod budget;
 mod lanes;
 mod page;
+mod panels;
 mod recording;

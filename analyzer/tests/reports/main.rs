@@ -12,6 +12,7 @@ mod kernels;
 mod memory;
 mod names;
 mod occupancy;
+mod panels;
 mod presentation;
 mod properties;
 mod range_tree;

@@ -25,7 +25,10 @@ export interface Drawing {
 const variable = (name: string): string => getComputedStyle(document.documentElement).getPropertyValue(name);
 
 /** Each frame's group has its box's position in `data-index`. */
-export function drawFlame(drawing: Drawing, width: number): { svg: SVGElement; boxes: Box[]; height: number } {
+export function drawFlame(
+  drawing: Drawing,
+  width: number,
+): { svg: SVGElement; boxes: Box[]; height: number } {
   const boxes = layOut(drawing.focus, MIN_FRAME_WIDTH / width);
   const height = ((boxes.at(-1)?.row ?? 0) + 1) * ROW_HEIGHT;
   const font = variable("--font");

@@ -55,7 +55,8 @@ export class FlameGraph {
     this.picture.replaceChildren(svg);
     this.matched.textContent = drawing.matches ? this.amount(matchedValue(focus, drawing.matches)) : "";
 
-    const crumb = (frame: Frame): HTMLElement => button("", () => this.zoom(frame), frame.label ?? frame.name);
+    const crumb = (frame: Frame): HTMLElement =>
+      button("", () => this.zoom(frame), frame.label ?? frame.name);
     this.crumbs.replaceChildren(...pathTo(focus).map(crumb));
     this.crumbs.scrollLeft = this.crumbs.scrollWidth;
 
@@ -81,7 +82,9 @@ export class FlameGraph {
       focus,
       paint: (frame) => this.paint(frame.look, frame),
       amount: ({ value }) => this.amount(value),
-      matches: text ? ({ parent, name, label }) => parent !== undefined && (has(name) || has(label)) : undefined,
+      matches: text
+        ? ({ parent, name, label }) => parent !== undefined && (has(name) || has(label))
+        : undefined,
     };
   }
 
@@ -115,7 +118,8 @@ export class FlameGraph {
     ];
     if (frame.parent?.parent) pairs.push(["Of parent", share(frame.parent)]);
     if (own > 0 && frame.children.length > 0) pairs.push(["Self", this.value(own)]);
-    if (kind.events) pairs.push([kind.events.replace(/^./, (it) => it.toUpperCase()), formatCount(frame.events)]);
+    if (kind.events)
+      pairs.push([kind.events.replace(/^./, (it) => it.toUpperCase()), formatCount(frame.events)]);
     return [...naming(frame), facts(pairs)];
   }
 

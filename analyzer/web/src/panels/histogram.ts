@@ -67,7 +67,10 @@ export function drawHistogram({ histogram, width, colour, events, ownNs }: Plot)
     const heading = `${counted(count, events)} · ${formatPercent((100 * count) / total)}`;
     const step = Math.max(1, (toNs - fromNs) / 10);
     const extent = `${formatTime(fromNs, step)} to ${formatTime(toNs, step)}`;
-    return [element("strong", "", heading), element("p", "", toNs - fromNs > 1 ? extent : formatDuration(fromNs))];
+    return [
+      element("strong", "", heading),
+      element("p", "", toNs - fromNs > 1 ? extent : formatDuration(fromNs)),
+    ];
   });
   return figure;
 }
@@ -103,7 +106,9 @@ function ticks(lowNs: number, highNs: number, x: (ns: number) => number): [numbe
     return chosen.map((ns) => [ns, formatRounded(ns)]);
   }
   for (const step of round.filter((step) => (highNs - lowNs) / step < 20)) {
-    const list = Array.from({ length: 21 }, (_, index) => (Math.ceil(lowNs / step) + index) * step).filter(inside);
+    const list = Array.from({ length: 21 }, (_, index) => (Math.ceil(lowNs / step) + index) * step).filter(
+      inside,
+    );
     if (roomy(list)) return list.map((ns) => [ns, formatTime(ns, step)]);
   }
   return [];

@@ -35,7 +35,8 @@ export function mountPanels(aside: HTMLElement, insights: Insights, navigator: N
       follower?.hold();
       navigator.find(text);
     },
-    paint: (look, { name, label = name, caption = label }) => page.paint(look === "other" ? "call" : look, caption),
+    paint: (look, { name, label = name, caption = label }) =>
+      page.paint(look === "other" ? "call" : look, caption),
   };
 
   const badge = element("span", "p-badge");

@@ -20,7 +20,11 @@ export function formatPercent(percent: number): string {
 
 export function formatCell(cell: Cell | undefined, unit: Column["unit"]): string {
   if (typeof cell !== "number") return cell ?? UNKNOWN;
-  return unit === "duration" ? formatDuration(cell) : unit === "percent" ? formatPercent(cell) : formatCount(cell);
+  return unit === "duration"
+    ? formatDuration(cell)
+    : unit === "percent"
+      ? formatPercent(cell)
+      : formatCount(cell);
 }
 
 /** "1 kernel", from a plural that ends in s. */

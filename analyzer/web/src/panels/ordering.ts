@@ -14,7 +14,8 @@ const DEFAULT: Sort = { key: "total_ns", descending: true };
 /** From a link's "calls" or "-calls". */
 export function parseSort(text: string | undefined, table: Table): Sort {
   const key = text?.replace(/^-/, "");
-  if (key === undefined || !(key === "name" || table.columns.some((column) => column.key === key))) return DEFAULT;
+  if (key === undefined || !(key === "name" || table.columns.some((column) => column.key === key)))
+    return DEFAULT;
   return { key, descending: key !== text };
 }
 
@@ -44,7 +45,11 @@ export function filtered(rows: Row[], text: string): Row[] {
   const words = text.toLowerCase().split(/\s+/).filter(Boolean);
   if (words.length === 0) return rows;
   return rows.filter((row) => {
-    const texts = (): unknown[] => [row.name, row.label, ...row.cells.filter((cell) => typeof cell === "string")];
+    const texts = (): unknown[] => [
+      row.name,
+      row.label,
+      ...row.cells.filter((cell) => typeof cell === "string"),
+    ];
     const haystack = haystacks.get(row) ?? texts().join("\n").toLowerCase();
     haystacks.set(row, haystack);
     return words.every((word) => haystack.includes(word));

@@ -94,7 +94,11 @@ export class Pane<Answer extends { remarks: Remarks } = { remarks: Remarks }> {
   }
 
   private fail(error: unknown, stretch: Stretch | null): void {
-    const cause = element("p", "", ...prose(sentence(error instanceof Error ? error.message : String(error))));
+    const cause = element(
+      "p",
+      "",
+      ...prose(sentence(error instanceof Error ? error.message : String(error))),
+    );
     const retry = button("p-button", () => this.load(stretch, true), "Try again");
     this.say("p-error", element("strong", "", "This cannot be shown"), cause, retry);
   }

@@ -23,12 +23,15 @@ export function describeRow({ table, row, colour, width, find, close }: Subject)
   const duration = (key: string): string => formatCell(cell(key), "duration");
   const heading = element("h3", "", row.label ?? row.name);
   heading.title = row.name;
-  const parts = [element("div", "p-sheet-head", swatch(colour), heading, iconButton("close", "Close", close))];
+  const parts = [
+    element("div", "p-sheet-head", swatch(colour), heading, iconButton("close", "Close", close)),
+  ];
   if (row.label !== undefined) parts.push(element("p", "p-full-name", row.name));
 
   const family = table.families[row.family ?? -1];
   const histogram = row.histogram ?? family?.histogram;
-  let caption = cell("min_ns") === undefined ? "No duration was recorded" : `One duration: ${duration("min_ns")}`;
+  let caption =
+    cell("min_ns") === undefined ? "No duration was recorded" : `One duration: ${duration("min_ns")}`;
   if (histogram) {
     const count = histogram.bins.reduce((sum, [, , inBin]) => sum + inBin, 0);
     const [median = "", p90 = "", p99 = ""] = histogram.percentilesNs.map(
@@ -49,7 +52,9 @@ export function describeRow({ table, row, colour, width, find, close }: Subject)
           : [["Min", duration("min_ns")], ...percentiles, ["Max", duration("max_ns")]],
       ),
     );
-    caption = family ? `Among ${counted(count, events)} “${family.name}”` : `${counted(count, events)}, log scale`;
+    caption = family
+      ? `Among ${counted(count, events)} “${family.name}”`
+      : `${counted(count, events)}, log scale`;
   }
   const finder = button("p-button", find, icon("search"), "Find in timeline");
   return [...parts, element("div", "p-sheet-foot", element("span", "", caption), finder)];

@@ -192,7 +192,12 @@ export class TableView implements View<Table> {
     if (event.target !== this.grid) return;
     const at = this.chosen ? this.rows.indexOf(this.chosen) : -1;
     const last = this.rows.length - 1;
-    const moves: Record<string, number | undefined> = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: last };
+    const moves: Record<string, number | undefined> = {
+      ArrowDown: at + 1,
+      ArrowUp: at - 1,
+      Home: 0,
+      End: last,
+    };
     const to = moves[event.key];
     if (to !== undefined) this.choose(this.rows[Math.max(0, Math.min(last, to))]);
     else if (event.key === "Enter" && this.chosen) this.find(this.chosen);
