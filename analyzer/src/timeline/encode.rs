@@ -36,6 +36,7 @@ const PLACEHOLDER: &str = "@TRACE@";
 /// A browser's strings stop near 512 MB, and long before that they stall it. Base64 takes bytes in threes.
 const BLOCK_BYTES: usize = 3 << 20;
 const BETWEEN_BLOCKS: &str = r#"</script><script class="more-trace" type="application/octet-stream">"#;
+const BEFORE_INSIGHTS: &str = r#"</script><script id="insights" type="application/json">"#;
 
 #[derive(Serialize)]
 struct Head<'a> {
@@ -51,7 +52,7 @@ struct Head<'a> {
 
 /// The most data that a page of this size has room for.
 pub(super) fn room_in(page_bytes: u64) -> usize {
-    let seams = page_bytes as usize / BLOCK_BYTES * BETWEEN_BLOCKS.len();
+    let seams = page_bytes as usize / BLOCK_BYTES * BETWEEN_BLOCKS.len() + BEFORE_INSIGHTS.len();
     (page_bytes as usize).saturating_sub(TEMPLATE.len() + seams) / 4 * 3
 }
 
@@ -67,13 +68,14 @@ pub(super) fn pack(drawing: &Drawing, room_bytes: usize) -> Result<Vec<u8>, usiz
     if packed.offered_bytes <= room_bytes { Ok(packed.kept) } else { Err(packed.offered_bytes) }
 }
 
-pub(super) fn write_page(data: &[u8], out: &mut impl Write) -> io::Result<()> {
+/// `insights` is what [`super::insights::pack`] made.
+pub(super) fn write_page(data: &[u8], insights: &str, out: &mut impl Write) -> io::Result<()> {
     let (before, after) = TEMPLATE.split_once(PLACEHOLDER).expect("the template has a place for the data");
     for (position, block) in data.chunks(BLOCK_BYTES).enumerate() {
         out.write_all(if position == 0 { before } else { BETWEEN_BLOCKS }.as_bytes())?;
         out.write_all(STANDARD.encode(block).as_bytes())?;
     }
-    out.write_all(after.as_bytes())
+    write!(out, "{BEFORE_INSIGHTS}{insights}{after}")
 }
 
 /// Keeps what fits, and counts it all.

@@ -38,6 +38,8 @@ pub struct Timeline {
     warnings: Vec<String>,
     /// What [`encode::pack`] made.
     data: Vec<u8>,
+    /// The side panel's answers.
+    insights: String,
 }
 
 impl Timeline {
@@ -58,7 +60,9 @@ impl Timeline {
             let needed_bytes = match encode::pack(&drawing, room_bytes) {
                 Ok(data) => {
                     let (events, earlier_events) = (drawing.outline.events, drawing.earlier_events);
-                    return Ok(Self { events, earlier_events, warnings, data });
+                    drop(drawing);
+                    let insights = insights::pack(trace, window, budget.panel_bytes() as usize)?;
+                    return Ok(Self { events, earlier_events, warnings, data, insights });
                 }
                 Err(needed_bytes) => needed_bytes,
             };
@@ -90,7 +94,7 @@ impl Timeline {
     }
 
     pub fn write_html(&self, out: &mut impl Write) -> io::Result<()> {
-        encode::write_page(&self.data, out)
+        encode::write_page(&self.data, &self.insights, out)
     }
 }
 

@@ -178,8 +178,9 @@ fn packed_answers_keep_the_largest_within_their_size_and_lose_no_time() {
             launch(recording, 10 + symbol, &["all"], 10_000 * symbol, symbol as i64);
         }
     });
-    let packed = pack(&trace, Window::ALL, 20_000).unwrap();
-    assert!((12_000..=20_000).contains(&packed.to_string().len()), "{}", packed.to_string().len());
+    let text = pack(&trace, Window::ALL, 20_000).unwrap();
+    assert!((12_000..=20_000).contains(&text.len()), "{}", text.len());
+    let packed: Value = text.parse().unwrap();
 
     let table = unpacked(&packed["kernels"]);
     let rows = table["rows"].as_array().unwrap();
@@ -204,13 +205,13 @@ fn packed_answers_keep_the_largest_within_their_size_and_lose_no_time() {
 #[test]
 fn no_data_and_no_room_are_answers_too() {
     let trace = trace_of(|_| {});
-    let packed = pack(&trace, Window::ALL, 20_000).unwrap();
+    let packed: Value = pack(&trace, Window::ALL, 20_000).unwrap().parse().unwrap();
     let if_empty = |key| unpacked(&packed[key])["remarks"]["ifEmpty"].clone();
     assert_eq!(if_empty("ranges"), "No ranges in this trace.");
     assert_eq!(if_empty("flame gpu"), "No kernels in this trace.");
     assert_eq!(if_empty("findings"), "No findings: there are no timed kernels to judge.");
 
-    let cramped = pack(&steps(), Window::ALL, 1000).unwrap();
+    let cramped: Value = pack(&steps(), Window::ALL, 1000).unwrap().parse().unwrap();
     assert!(cramped["kernels"]["error"].as_str().unwrap().contains("does not fit"));
     let unknown =
         answer(&trace, Window::ALL, &serde_json::from_value(json!({"about": "flame", "id": "x"})).unwrap());

@@ -4,6 +4,8 @@ import { attachAside } from "./aside";
 import { byId } from "./dom";
 import { EmbeddedSource } from "./embedded";
 import { showTimeline } from "./page";
+import { mountPanels } from "./panels";
+import { packedInsights } from "./panels/packed";
 import { causeOf } from "./requests";
 
 function showError(error: unknown): void {
@@ -13,8 +15,7 @@ function showError(error: unknown): void {
 
 async function start(): Promise<void> {
   const source = await EmbeddedSource.load();
-  attachAside();
-  showTimeline(source);
+  mountPanels(attachAside(), packedInsights(byId("insights")), showTimeline(source), source);
 }
 
 start().catch(showError);

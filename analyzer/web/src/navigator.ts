@@ -1,6 +1,8 @@
 // What the side panel may ask of the timeline.
 
 import type { Finder } from "./finder";
+import type { Style } from "./source";
+import type { Paint } from "./theme";
 import type { Timeline } from "./timeline";
 
 export interface Navigator {
@@ -12,6 +14,8 @@ export interface Navigator {
   visible(): { startNs: number; endNs: number };
   /** Called in every frame in which that stretch has changed. */
   onMove(listener: () => void): void;
+  /** The colours of such an event in the present theme. */
+  paint(style: Style, name: string): Paint;
 }
 
 export function navigatorOf(timeline: Timeline, finder: Finder): Navigator {
@@ -23,6 +27,7 @@ export function navigatorOf(timeline: Timeline, finder: Finder): Navigator {
     },
     find: (text) => finder.find(text),
     visible: () => view.visible(),
+    paint: (style, name) => timeline.theme.paint({ style, name }),
     onMove(listener) {
       let last = JSON.stringify(view.visible());
       timeline.onDraw.push(() => {

@@ -17,7 +17,7 @@ const TOO_LARGE: &str = "this does not fit the page's size: write a larger page,
 /// By a question's key, it has `{"packed": base64 of gzip of the answer}` or `{"error": text}`.
 /// Tables and flame graphs lose their least rows and frames until they fit, and say so.
 /// Only being cancelled is an error.
-pub fn pack(trace: &Trace, window: Window, max_bytes: usize) -> Result<Value> {
+pub fn pack(trace: &Trace, window: Window, max_bytes: usize) -> Result<String> {
     let mut questions = vec![Question::Flames, Question::Findings, Question::Kernels, Question::Ranges];
     questions.extend(flames::of(trace).map(|flame| Question::Flame { id: flame.id.into() }));
     let mut answers = Map::new();
@@ -33,10 +33,15 @@ pub fn pack(trace: &Trace, window: Window, max_bytes: usize) -> Result<Value> {
             Err(Error::Cancelled) => return Err(Error::Cancelled),
             Err(error) => json!({"error": error.to_string()}),
         };
-        room = room.saturating_sub(json!({&key: entry}).to_string().len());
+        room = room.saturating_sub(text(&json!({&key: entry})).len());
         answers.insert(key, entry);
     }
-    Ok(answers.into())
+    Ok(text(&answers.into()))
+}
+
+/// An error may quote a name, which must not end the element that holds it.
+fn text(value: &Value) -> String {
+    value.to_string().replace('<', "\\u003c")
 }
 
 /// As in `packed.ts`.

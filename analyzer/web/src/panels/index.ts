@@ -4,8 +4,7 @@ import { element } from "../dom";
 import * as link from "../link";
 import type { Navigator } from "../navigator";
 import { at } from "../search";
-import type { Outline, Style } from "../source";
-import type { Paint } from "../theme";
+import type { Source } from "../source";
 import { FindingsView } from "./findings";
 import { FlamesView } from "./flames";
 import { Follower } from "./follower";
@@ -18,12 +17,12 @@ import { hideTip } from "./tip";
 /** The panel's width when widened. */
 const WIDE = "64vw";
 
-export interface Page {
-  outline: Outline;
-  paint: (style: Style, name: string) => Paint;
-}
-
-export function mountPanels(aside: HTMLElement, insights: Insights, navigator: Navigator, page: Page): void {
+export function mountPanels(
+  aside: HTMLElement,
+  insights: Insights,
+  navigator: Navigator,
+  source: Source,
+): void {
   const follower = insights.takesStretch ? new Follower(aside, navigator, () => update()) : undefined;
   const context: Context = {
     insights,
@@ -36,14 +35,14 @@ export function mountPanels(aside: HTMLElement, insights: Insights, navigator: N
       navigator.find(text);
     },
     paint: (look, { name, label = name, caption = label }) =>
-      page.paint(look === "other" ? "call" : look, caption),
+      navigator.paint(look === "other" ? "call" : look, caption),
   };
 
   const badge = element("span", "p-badge");
   const findings = new FindingsView(context, (count) => (badge.textContent = count ? String(count) : ""));
-  const caption = `${page.outline.title}${page.outline.simulated ? " (simulated)" : ""}`;
+  const caption = `${source.outline.title}${source.outline.simulated ? " (simulated)" : ""}`;
   const flames = new FlamesView(context, caption, () => flamePane.load(follower?.stretch ?? null, true));
-  const isSaid = (warning: string): boolean => page.outline.warnings.includes(warning);
+  const isSaid = (warning: string): boolean => source.outline.warnings.includes(warning);
   const flamePane = new Pane(flames, "Building the flame graph…", isSaid);
   flamePane.root.prepend(flames.chooser);
   const tab = (title: string, pane: Pane): { id: string; pane: Pane; handle: HTMLElement } => {
@@ -91,7 +90,11 @@ export function mountPanels(aside: HTMLElement, insights: Insights, navigator: N
     choose(next.id);
     next.handle.focus();
   });
-  const top = element("div", "p-top", list, widener(aside));
+  const refresh = refresher(source, () => {
+    for (const { pane } of tabs) pane.forget();
+    update();
+  });
+  const top = element("div", "p-top", list, refresh, widener(aside));
   const parts = [top, ...(follower ? [follower.root] : []), ...tabs.map(({ pane }) => pane.root)];
   aside.append(element("div", "p-root", ...parts));
 
@@ -103,6 +106,20 @@ export function mountPanels(aside: HTMLElement, insights: Insights, navigator: N
   });
   onResize(aside, update);
   update();
+}
+
+/** A button that appears once the trace has grown. Numbers do not change under the reader's eyes. */
+function refresher(source: Source, reload: () => void): HTMLElement {
+  let { events } = source.outline;
+  const refresh = iconButton("refresh", "The trace has grown: work it out again", () => {
+    ({ events } = source.outline);
+    refresh.hidden = true;
+    reload();
+  });
+  refresh.classList.add("p-refresh");
+  refresh.hidden = true;
+  source.onChange?.(() => (refresh.hidden = source.outline.events === events));
+  return refresh;
 }
 
 function widener(aside: HTMLElement): HTMLElement {

@@ -2,7 +2,7 @@
 
 import { type Insights, insightsFrom, type Question } from "./insights";
 
-export type Packed = Record<string, { packed: string } | { error: string } | undefined>;
+type Packed = Record<string, { packed: string } | { error: string } | undefined>;
 
 async function unpack(base64: string): Promise<unknown> {
   const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
@@ -10,7 +10,9 @@ async function unpack(base64: string): Promise<unknown> {
 }
 
 /** An answer is unpacked when it is first asked for. */
-export function packedInsights(answers: Packed): Insights {
+export function packedInsights(holder: HTMLElement): Insights {
+  const answers = JSON.parse(holder.textContent) as Packed;
+  holder.remove();
   const ask = async (question: Question): Promise<unknown> => {
     const answer = answers[question.about === "flame" ? `flame ${question.id}` : question.about];
     if (!answer) throw new Error("this page was written without it");

@@ -78,6 +78,11 @@ export class Pane<Answer extends { remarks: Remarks } = { remarks: Remarks }> {
     this.asking = this.key = undefined;
   }
 
+  /** The next `load` asks anew. */
+  forget(): void {
+    this.key = undefined;
+  }
+
   private show(answer: Answer): void {
     const { ifEmpty, notes } = answer.remarks;
     this.state.hidden = true;

@@ -21,7 +21,10 @@ let card: HTMLElement | undefined;
 export function attachTip(area: HTMLElement, describe: (target: Element) => Node[] | undefined): void {
   area.addEventListener("pointermove", ({ target, clientX, clientY }) => {
     const content = target instanceof Element ? describe(target) : undefined;
-    if (!content) return hideTip();
+    if (!content) {
+      hideTip();
+      return;
+    }
     card ??= document.body.appendChild(element("div", "p-tip"));
     card.role = "tooltip";
     card.replaceChildren(...content);
