@@ -14,7 +14,7 @@ import { attachTip, indexAt, naming } from "./tip";
 /** In a narrower panel, a name has a line of its own over its numbers. */
 const MIN_ONE_LINE_WIDTH = 760;
 const ONE_LINE_HEIGHT = 32;
-const TWO_LINE_HEIGHT = 48;
+const TWO_LINE_HEIGHT = 53;
 const SPARE_ROWS = 6;
 const SHEET_PADDING = 14;
 
