@@ -153,6 +153,6 @@ panelTest(
 
     await page.getByRole("tab", { name: "Kernels" }).click();
     await pane.getByText("No kernels in this trace.").waitFor();
-    assert.equal(await linked(page, "tab"), "kernels");
+    await page.waitForURL(/tab=kernels/);
   },
 );
