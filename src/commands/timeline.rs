@@ -1,26 +1,28 @@
-//! `roctape timeline`: writes a trace as one HTML page.
+//! `roctape timeline`: writes a trace as one HTML page, or as an SVG picture.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Context;
-use roctape_analyzer::model::{Trace, Window};
+use anyhow::{Context, ensure};
+use roctape_analyzer::model::{self, Trace, Window};
 use roctape_analyzer::names::printable;
 use roctape_analyzer::timeline::{Budget, Timeline};
-use roctape_analyzer::units::{counted, parse_bytes};
+use roctape_analyzer::units::{self, counted, parse_bytes};
 
 use super::filters::FilterArgs;
 use super::reading::{FromDisk, TraceArgs, Traces, write_output};
 
-/// Write a trace as one HTML page that opens offline
+const DEFAULT_WIDTH: u32 = 1600;
+
+/// Write a trace as one HTML page that opens offline, or as an SVG picture
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     trace: TraceArgs,
-    /// The page to write
-    #[arg(short, long, value_name = "FILE.html")]
+    /// The page to write, or the picture if the name ends in .svg
+    #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Replace the page if it exists
+    /// Replace the file if it exists
     #[arg(long)]
     force: bool,
     /// Merge the shortest events until the page has at most this many shapes (1000 to 2000000)
@@ -34,6 +36,9 @@ pub struct Args {
     /// Merge the shortest events until the file is at most this large (1MiB to 512MiB)
     #[arg(long, value_name = "SIZE", default_value = "16MiB", value_parser = parse_max_size)]
     max_size: u64,
+    /// The width of a picture (640 to 8000) [default: 1600]
+    #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(640..=8000))]
+    width: Option<u32>,
     #[command(flatten)]
     filters: FilterArgs,
 }
@@ -45,11 +50,23 @@ fn parse_max_size(text: &str) -> Result<u64, String> {
 }
 
 impl Args {
+    fn is_picture(&self) -> bool {
+        self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"))
+    }
+
     /// Prints nothing: the MCP server's `timeline` tool calls this too.
     pub fn write(&self, traces: &dyn Traces) -> anyhow::Result<Timeline> {
+        ensure!(
+            self.is_picture() || self.width.is_none(),
+            "--width is for a picture: name a file that ends in .svg"
+        );
         let (trace, window) = self.trace.open_from(traces)?;
+        let trace = self.filters.apply(trace)?;
         let budget = Budget { max_shapes: self.max_shapes, max_bytes: self.max_size };
-        write(&self.filters.apply(trace)?, window, budget, &self.output, self.force)
+        write(&self.output, self.force, || match self.is_picture() {
+            true => Timeline::picture(&trace, window, budget, self.width.unwrap_or(DEFAULT_WIDTH)),
+            false => Timeline::build(&trace, window, budget),
+        })
     }
 }
 
@@ -62,28 +79,28 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let events = counted(timeline.event_count() - timeline.earlier_event_count(), "event", "events");
     let earlier = match timeline.earlier_event_count() {
         0 => String::new(),
-        count => format!(", and {} before --since,", counted(count, "that began", "that began")),
+        count => format!(", and {} that began before --since,", units::count(count)),
     };
-    eprintln!("Wrote {events}{earlier} to {}; open it in a browser.", args.output.display());
+    let advice = if args.is_picture() { "" } else { "; open it in a browser" };
+    eprintln!("Wrote {events}{earlier} to {}{advice}.", args.output.display());
     Ok(ExitCode::SUCCESS)
 }
 
 /// Writes the page of a whole trace, and prints nothing.
 pub fn write_page(trace: &Path, output: &Path, force: bool) -> anyhow::Result<()> {
-    write(&Trace::open(&[trace])?, Window::ALL, Budget::DEFAULT, output, force).map(drop)
+    let trace = Trace::open(&[trace])?;
+    write(output, force, || Timeline::build(&trace, Window::ALL, Budget::DEFAULT)).map(drop)
 }
 
 fn write(
-    trace: &Trace,
-    window: Window,
-    budget: Budget,
     output: &Path,
     force: bool,
+    build: impl FnOnce() -> model::Result<Timeline>,
 ) -> anyhow::Result<Timeline> {
     // Reading comes second, so that an output that cannot be written is refused at once.
     write_output(output, force, |out| {
-        let timeline = Timeline::build(trace, window, budget)?;
-        timeline.write_html(out).with_context(|| format!("cannot write {}", output.display()))?;
+        let timeline = build()?;
+        timeline.write(out).with_context(|| format!("cannot write {}", output.display()))?;
         Ok(timeline)
     })
 }

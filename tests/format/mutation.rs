@@ -123,8 +123,7 @@ pub fn read_every_way(paths: &[impl AsRef<Path>], random: &mut Random) {
     let now = UNIX_EPOCH + Duration::from_secs(random.pick(&[0, 1 << 32]));
     PostMortem::new(&trace, now, None).unwrap().write(format, screen, &mut sink()).unwrap();
     reports::summary(&trace).unwrap();
-    Timeline::build(&trace, window, Budget { max_shapes: 1000, ..Budget::DEFAULT })
-        .unwrap()
-        .write_html(&mut sink())
-        .unwrap();
+    let budget = Budget { max_shapes: 1000, ..Budget::DEFAULT };
+    Timeline::build(&trace, window, budget).unwrap().write(&mut sink()).unwrap();
+    Timeline::picture(&trace, window, budget, 800).unwrap().write(&mut sink()).unwrap();
 }

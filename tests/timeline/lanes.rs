@@ -5,16 +5,8 @@ use std::fs;
 use roctape_collector::format::tables::RangeKind::{PushPop, StartStop};
 use roctape_collector::format::tables::{Call, Domain, Kernel, Source, SourceState, Subject, Transfer, key};
 
-use crate::page::{Page, timeline};
+use crate::page::{Page, page_of, timeline};
 use crate::recording::*;
-
-fn page_of(options: &[&str], record: impl FnOnce(&mut Recording)) -> Page {
-    let folder = tempfile::tempdir().unwrap();
-    let mut recording = Recording::new(folder.path(), 10);
-    record(&mut recording);
-    recording.finish();
-    Page::of(folder.path(), options)
-}
 
 #[test]
 fn a_thread_has_ranges_then_marks_then_calls_by_depth() {

@@ -6,3 +6,6 @@ mod lanes;
 mod page;
 mod panels;
 mod recording;
+mod svg;
+mod tracks;
+mod windows;

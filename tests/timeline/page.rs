@@ -7,9 +7,15 @@ use std::process::{Command, Output};
 
 use serde_json::Value;
 
+use crate::recording::{Recording, recorded};
+
 pub fn timeline(trace: &Path, output: &Path, options: &[&str]) -> Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_roctape"));
     command.arg("timeline").arg(trace).arg("-o").arg(output).args(options).output().unwrap()
+}
+
+pub fn page_of(options: &[&str], record: impl FnOnce(&mut Recording)) -> Page {
+    Page::of(recorded(record).path(), options)
 }
 
 #[derive(Debug, PartialEq)]

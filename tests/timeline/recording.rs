@@ -5,6 +5,7 @@ use std::path::Path;
 
 use roctape_collector::format::tables::*;
 use roctape_collector::format::{Row, TextId, TraceWriter};
+use tempfile::TempDir;
 
 pub const BOOT_NS: u64 = (1 << 55) + 1;
 pub const CPU: u64 = 0;
@@ -102,6 +103,15 @@ impl Recording {
     pub fn abandon(self) {
         self.writer.finish().unwrap();
     }
+}
+
+/// A folder with the finished trace of process 10.
+pub fn recorded(record: impl FnOnce(&mut Recording)) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let mut recording = Recording::new(folder.path(), 10);
+    record(&mut recording);
+    recording.finish();
+    folder
 }
 
 pub fn call(thread: u64, operation: u64, start: u64, duration_ns: i64) -> Call {

@@ -82,7 +82,7 @@ impl<'a> Captions<'a> {
         let process = self.batch.process;
         let (name, full_name) = *self.kernel_names.entry(row.symbol).or_insert_with(|| {
             let full = process.kernel_name(row.symbol);
-            let short = names::shorten(&full, KERNEL_LABEL_COLUMNS);
+            let short = kernel_label(&full);
             (pool.word(&short), pool.optional((short != full).then_some(full)))
         });
         let registers = process.symbols.get(&row.symbol).and_then(|symbol| {
@@ -154,6 +154,10 @@ impl<'a> Captions<'a> {
             None => pool.word(&call),
         }
     }
+}
+
+pub(super) fn kernel_label(full_name: &str) -> String {
+    names::shorten(full_name, KERNEL_LABEL_COLUMNS)
 }
 
 fn work_items(x: Option<u64>, y: Option<u64>, z: Option<u64>) -> Option<String> {

@@ -61,6 +61,11 @@ impl Drawing {
         &self.sketched.texts
     }
 
+    /// Every event at least this long has a shape of its own.
+    pub fn cell_ns(&self) -> u64 {
+        self.sketched.cell_ns.min(self.trace_span_ns.saturating_add(1))
+    }
+
     pub fn is_short_of_text(&self) -> bool {
         self.sketched.is_short_of_text
     }
@@ -113,7 +118,7 @@ impl Drawing {
         warnings
     }
 
-    pub fn overflow_warning(&self) -> Option<String> {
+    fn overflow_warning(&self) -> Option<String> {
         self.tracks.overflowed.then(|| {
             format!(
                 "where more than {MAX_TRACKS} events overlap in a lane, the rest are merged in its last row"

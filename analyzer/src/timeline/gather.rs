@@ -75,14 +75,7 @@ impl<'t> Gatherer<'t> {
     }
 
     fn add_gpu_work(&mut self, process: &Process) -> Result<()> {
-        // A blit kernel is a row of both tables, and is drawn as the copy that the program asked for.
-        let mut blits = IdSet::default();
-        let copies = self.scan::<Transfer>(process).columns(&["kernel"]).unfiltered();
-        for scan in [copies.clone(), copies.unfinished()] {
-            scan.for_each(|batch| {
-                batch.column::<Option<u64>>("kernel").flatten().for_each(|id| blits.insert(id));
-            })?;
-        }
+        let blits = blits(self.trace, process, self.window)?;
         let kernel = |row: &Kernel, _: &Batch| {
             if row.id.is_some_and(|id| blits.contains(id)) {
                 return None;
@@ -157,20 +150,33 @@ impl<'t> Gatherer<'t> {
     }
 }
 
+/// A blit kernel is a row of both tables, and is drawn as the copy that the program asked for.
+pub(super) fn blits(trace: &Trace, process: &Process, window: Window) -> Result<IdSet> {
+    let mut blits = IdSet::default();
+    let copies =
+        trace.scan(Transfer::TABLE).of_process(process).overlapping(window).columns(&["kernel"]).unfiltered();
+    for scan in [copies.clone(), copies.unfinished()] {
+        scan.for_each(|batch| {
+            batch.column::<Option<u64>>("kernel").flatten().for_each(|id| blits.insert(id))
+        })?;
+    }
+    Ok(blits)
+}
+
 fn spot(row: &impl Span, lane: Lane, level: Level) -> Option<Spot> {
     Some((lane, level, row.start_ns(), row.end_ns()))
 }
 
 /// A set of serial numbers, at about a bit each.
 #[derive(Default)]
-struct IdSet(HashMap<u64, u64>);
+pub(super) struct IdSet(HashMap<u64, u64>);
 
 impl IdSet {
     fn insert(&mut self, id: u64) {
         *self.0.entry(id / 64).or_default() |= 1 << (id % 64);
     }
 
-    fn contains(&self, id: u64) -> bool {
+    pub fn contains(&self, id: u64) -> bool {
         self.0.get(&(id / 64)).is_some_and(|bits| bits >> (id % 64) & 1 == 1)
     }
 }

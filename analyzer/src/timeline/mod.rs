@@ -1,7 +1,7 @@
-//! The timeline: one HTML page that needs no network. Its front end is in `analyzer/web`.
+//! The timeline: one HTML page that needs no network, or an SVG picture. The page's front end is in `analyzer/web`.
 //!
 //! ```text
-//! rows ─ gather ─► a shelf per place ─ sketch ─► shapes within a budget ─ tracks ─► drawing ─ encode
+//! rows ─ gather ─► a shelf per place ─ sketch ─► shapes within a budget ─ tracks ─► drawing ─ encode or picture
 //! ```
 
 mod activity;
@@ -16,6 +16,7 @@ mod kind;
 pub(crate) mod lanes;
 mod losses;
 mod outline;
+mod picture;
 mod shape;
 mod sketch;
 mod tracks;
@@ -36,14 +37,21 @@ pub struct Timeline {
     events: u64,
     earlier_events: u64,
     warnings: Vec<String>,
-    /// What [`encode::pack`] made.
-    data: Vec<u8>,
-    /// The side panel's answers.
-    insights: String,
+    content: Content,
+}
+
+enum Content {
+    Page {
+        /// What [`encode::pack`] made.
+        data: Vec<u8>,
+        /// The side panel's answers.
+        insights: String,
+    },
+    Picture(String),
 }
 
 impl Timeline {
-    /// Reads the events that overlap `window`. Memory grows with the budget, not with the trace.
+    /// A page of the events that overlap `window`. Memory grows with the budget, not with the trace.
     pub fn build(trace: &Trace, window: Window, budget: Budget) -> Result<Self> {
         let mut drawing = Drawing::read(trace, window, budget)?;
         let room_bytes = encode::room_in(budget.max_bytes - budget.panel_bytes());
@@ -62,7 +70,8 @@ impl Timeline {
                     let (events, earlier_events) = (drawing.outline.events, drawing.earlier_events);
                     drop(drawing);
                     let insights = insights::pack(trace, window, budget.panel_bytes() as usize)?;
-                    return Ok(Self { events, earlier_events, warnings, data, insights });
+                    let content = Content::Page { data, insights };
+                    return Ok(Self { events, earlier_events, warnings, content });
                 }
                 Err(needed_bytes) => needed_bytes,
             };
@@ -93,8 +102,11 @@ impl Timeline {
         &self.warnings
     }
 
-    pub fn write_html(&self, out: &mut impl Write) -> io::Result<()> {
-        encode::write_page(&self.data, &self.insights, out)
+    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        match &self.content {
+            Content::Page { data, insights } => encode::write_page(data, insights, out),
+            Content::Picture(svg) => out.write_all(svg.as_bytes()),
+        }
     }
 }
 
