@@ -6,6 +6,7 @@ mod lanes;
 mod page;
 mod panels;
 mod recording;
+mod source;
 mod svg;
 mod tracks;
 mod windows;

@@ -51,13 +51,13 @@ fn a_picture_has_its_shapes_to_scale_with_names_an_axis_and_a_legend() {
     let texts = picture.texts().join("|");
     for expected in [
         "Simulated: no GPU ran this|train|4 events in 10.0 µs|0 µs|1 µs|2 µs|",
-        "Main thread|Thread 10|step|Null stream|GPU 0|scale|too_long_a_na…|Device to device|Kernels in flight|",
+        "Main thread|Thread 10|step|Null stream|GPU 0|scale|too_long_a_n…|Device to device|Kernels in flight|",
         "Top kernels by time|75.0%|3.00 µs|scale|25.0%|1.00 µs|too_long_a_name_for_its_shape|Hatched",
     ] {
         assert!(texts.contains(expected), "{expected} is not in {texts}");
     }
     // What Chromium paints for the page's colour of `scale`.
-    assert_eq!(picture.captures(r##"fill="(#\w+)" fill-opacity="1" d="M334.0 \d+h299.4v18"##), ["#SCALE"]);
+    assert_eq!(picture.captures(r##"fill="(#\w+)" fill-opacity="1" d="M334.0 \d+h299.4v18"##), ["#e08ac1"]);
     assert_eq!(picture.captures(r#"url\(#paused\)" d="M(\S+) \d+h100.0v"#), ["1034.0"]);
     assert!(!picture.stderr.contains("merged"), "{}", picture.stderr);
 }

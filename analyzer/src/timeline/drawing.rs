@@ -118,7 +118,7 @@ impl Drawing {
         warnings
     }
 
-    fn overflow_warning(&self) -> Option<String> {
+    pub fn overflow_warning(&self) -> Option<String> {
         self.tracks.overflowed.then(|| {
             format!(
                 "where more than {MAX_TRACKS} events overlap in a lane, the rest are merged in its last row"

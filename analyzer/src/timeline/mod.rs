@@ -32,6 +32,8 @@ use crate::units;
 
 /// Each try to fit a page aims this much lower than the one before.
 const MARGIN: f64 = 0.9;
+/// Ends the tries where absurd times keep shapes apart for ever.
+const LEAST_MARGIN: f64 = 0.01;
 
 pub struct Timeline {
     events: u64,
@@ -75,7 +77,7 @@ impl Timeline {
                 }
                 Err(needed_bytes) => needed_bytes,
             };
-            if drawing.is_coarsest() {
+            if drawing.is_coarsest() || margin < LEAST_MARGIN {
                 return Err(Error::Unmet(format!(
                     "the lanes of this trace do not fit in {} even with all their events merged: \
                      raise --max-size, or choose fewer with --rank, --gpu, --since and --until",

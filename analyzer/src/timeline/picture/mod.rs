@@ -32,7 +32,9 @@ impl Timeline {
             sheet.heading(outline);
             choice.groups.iter().for_each(|(group, bands)| sheet.group(&mut plot, group, bands));
             sheet.legend(&legend);
-            let own = Vec::from_iter([merge_warning(&plot), choice.warning()].into_iter().flatten());
+            let own = Vec::from_iter(
+                [merge_warning(&plot), drawing.overflow_warning(), choice.warning()].into_iter().flatten(),
+            );
             // A badge stands for the trace's first warning, that it is simulated.
             let others = about_trace.iter().skip(trace.is_simulated().into()).cloned();
             let notes = own.iter().cloned().chain(key(&choice)).chain(filter_note(trace)).chain(others);

@@ -47,7 +47,7 @@ impl<'a> Plot<'a> {
                 let width = if events == 1 && width > 4.0 { width - 0.6 } else { width };
                 (
                     format!("M{x:.1} {top}h{width:.1}v{height}h-{width:.1}z"),
-                    40 + 15 * (4.0 * filled).round() as u8,
+                    opacity_percent(caption.kind, filled),
                 )
             };
             paths.entry((fill, opacity)).or_default().push_str(&outline);
@@ -140,4 +140,10 @@ impl<'a> Plot<'a> {
         let next = shapes.get(shapes.partition_point(|shape| shape.extent.start_ns <= time_ns));
         next.map_or(self.axis.right, |shape| self.axis.x(shape.extent.start_ns))
     }
+}
+
+/// In five steps, so that shapes share paths. The host's colours are pale to begin with.
+fn opacity_percent(kind: Kind, filled: f64) -> u8 {
+    let step = if kind.is_gpu_work() { 15 } else { 6 };
+    100 - step * (4.0 * (1.0 - filled)).round() as u8
 }
