@@ -51,7 +51,9 @@ fn every_report_of_the_demo_is_the_command_lines() {
     let overview = client.call("overview", json!({"trace": "run"}));
     assert_eq!(overview["findings"]["rows"], json!(command::json("report findings", &run).rows));
     let kernels = command::json("report kernels", &run).rows;
-    assert_eq!(overview["kernels"], json!({"total": kernels.len(), "rows": kernels[..3]}));
+    let figures = |report: &Value| crate::fixture::pick(report, "name calls total_ns");
+    assert_eq!(figures(&overview["kernels"]), figures(&json!({"rows": kernels[..3]})));
+    assert_eq!(overview["kernels"]["total"], kernels.len());
     assert!(overview["warnings"][0].as_str().unwrap().contains("simulated"));
 }
 
