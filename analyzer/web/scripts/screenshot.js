@@ -8,7 +8,7 @@ if (!input || !output) throw new Error("usage: screenshot.js PAGE.html OUTPUT.pn
 
 const browser = await launch();
 const page = await browser.newPage({
-  viewport: { width: 1560, height: 900 },
+  viewport: { width: 1560, height: 905 },
   colorScheme: scheme === "light" ? "light" : "dark",
 });
 await open(page, input);
