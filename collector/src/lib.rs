@@ -7,7 +7,9 @@
 pub mod control;
 pub mod demangle;
 pub mod filters;
+pub mod flight;
 pub mod format;
+pub mod hip_status;
 pub mod live;
 pub mod numbered;
 pub mod options;

@@ -6,6 +6,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use crate::filters::CaptureFilters;
+use crate::flight::{FlightOptions, Keep, Trigger};
 use crate::format::tables::{Domain, FilterKind};
 
 /// Variables with which `roctape record` tells the library what it has set up. They are no options.
@@ -43,6 +44,7 @@ pub struct Options {
     removed: Vec<Domain>,
     pub args: bool,
     pub filters: CaptureFilters,
+    pub flight: FlightOptions,
     pub start_paused: bool,
     pub intercept: Intercept,
     pub sdk: Option<PathBuf>,
@@ -152,6 +154,36 @@ pub const SPECS: &[Spec] = &[
         name: "start-paused",
         help: "Record nothing until the program calls roctxProfilerResume, hipProfilerStart or roctape_start",
         apply: |options, value| set(&mut options.start_paused, switch(value)),
+        ..SWITCH
+    },
+    Spec {
+        name: "keep",
+        value_name: Some("LIMITS"),
+        is_list: true,
+        help: "Keep only each process's recent past: at least a time (30s), at most a size (200MB), or both",
+        apply: |options, value| set(&mut options.flight.keep, Keep::parse(&value.to_string_lossy())),
+        ..SWITCH
+    },
+    Spec {
+        name: "snapshot-when",
+        value_name: Some("TRIGGERS"),
+        is_list: true,
+        help: "Save what led up to a slow range ('step>50ms'), kernel ('kernel:gemm>5ms') or call \
+               ('call:hipMalloc>5ms'), or to a failed HIP call (error)",
+        apply: |options, value| {
+            set(&mut options.flight.triggers, Trigger::parse_list(&value.to_string_lossy()))
+        },
+        ..SWITCH
+    },
+    Spec {
+        name: "max-snapshots",
+        value_name: Some("N"),
+        help: "The most snapshots that triggers and roctape_snapshot take of a process [default: 10]",
+        apply: |options, value| {
+            let count =
+                value.to_string_lossy().trim().parse().map_err(|_| format!("{value:?} is not a count"));
+            set(&mut options.flight.max_snapshots, count)
+        },
         ..SWITCH
     },
     Spec {

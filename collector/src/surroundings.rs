@@ -99,6 +99,15 @@ pub fn library_in(folder: &Path, name: &str) -> Option<PathBuf> {
         .min_by_key(|path| (path.as_os_str().len(), path.clone()))
 }
 
+/// Raises this process's limit if that many files would come near it: a job of many ranks has thousands of pieces.
+pub fn allow_open_files(count: u64) {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| count > current / 2) {
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -10,7 +10,12 @@ struct Recorded(TraceFile);
 
 fn record(program: impl FnOnce(&Session)) -> Recorded {
     let folder = tempfile::tempdir().unwrap();
-    let session = Session::start(SessionConfig { stem: folder.path().join("trace"), rescuer: None }).unwrap();
+    let session = Session::start(SessionConfig {
+        stem: folder.path().join("trace"),
+        rescuer: None,
+        flight: Default::default(),
+    })
+    .unwrap();
     program(&session);
     // The wait is bounded, and an unoptimised collector on a busy machine can outlast one.
     assert!((0..30).any(|_| session.flush()));

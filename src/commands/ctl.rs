@@ -23,11 +23,14 @@ pub struct Args {
 enum Verb {
     /// Show what each process is recording, and where to
     Status(RowArgs),
+    /// Save what each process has kept so far, in a folder of its own under the trace's `snapshots`
+    Snapshot(RowArgs),
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (request, rows) = match args.verb {
         Verb::Status(rows) => (Message::new(verb::STATUS), rows),
+        Verb::Snapshot(rows) => (Message::new(verb::SNAPSHOT), rows),
     };
     let replies = match ctl::find(args.target) {
         Ok(processes) => ctl::ask_all(&processes, &request),

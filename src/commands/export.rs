@@ -104,7 +104,7 @@ fn pack<T>(
 fn spare_trace(file: &Path, paths: &[PathBuf], trace: &Trace) -> anyhow::Result<()> {
     let identity = |path: &Path| fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
     let Some(real) = fs::canonicalize(file).ok().filter(|real| real.is_file()) else { return Ok(()) };
-    let own_files = trace.processes().iter().map(|process| process.file.path());
+    let own_files = trace.processes().iter().flat_map(|process| process.file.paths());
     let is_read =
         paths.iter().map(PathBuf::as_path).chain(own_files).any(|path| identity(path) == identity(file));
     // Another tool's trace can be any of a folder's files.

@@ -2,13 +2,17 @@
 
 use roctape_analyzer::model::Trace;
 use roctape_analyzer::table::{Field, Report, Shown, Unit, Value};
-use roctape_collector::control::{Status, WindowStatus};
+use roctape_collector::control::{SdkGrowth, Status, WindowStatus};
 
 use super::Reply;
 
 impl Reply {
     fn of<T: Into<Value>>(&self, get: impl FnOnce(&Status) -> T) -> Value {
         self.result.as_ref().ok().map(get).into()
+    }
+
+    fn of_growth(&self, get: fn(SdkGrowth) -> u64) -> Value {
+        self.of(|status| status.flight.sdk_growth.map(get))
     }
 
     fn of_window<T: Into<Value>>(&self, get: impl FnOnce(&WindowStatus) -> T) -> Value {
@@ -53,6 +57,25 @@ fn fields() -> Vec<Field<Reply>> {
             row.of(|status| status.unfinished_kernels)
         }),
         card("file", "File", Unit::Text, |row| row.of(|status| status.file.display().to_string())),
+        card("keep", "Keep", Unit::Text, |row| row.of(|status| status.flight.keep.clone())),
+        card("kept_bytes", "Kept size", Unit::Bytes, |row| row.of(|status| status.flight.kept_bytes)),
+        card("kept_ns", "Kept time", Unit::Duration, |row| row.of(|status| status.flight.kept_ns)),
+        card("launches_per_second", "Launches/s", Unit::Count, |row| {
+            row.of_growth(|growth| growth.launches_per_second)
+        }),
+        card("sdk_bytes", "SDK growth so far", Unit::Bytes, |row| {
+            row.of_growth(|growth| growth.bytes_so_far)
+        }),
+        new("sdk_bytes_per_hour", "SDK growth/h", Unit::Bytes, |row| {
+            row.of_growth(|growth| growth.bytes_per_hour)
+        }),
+        card("snapshots", "Snapshots", Unit::Count, |row| row.of(|status| status.flight.snapshots)),
+        card("triggers_skipped", "Triggers skipped", Unit::Count, |row| {
+            row.of(|status| status.flight.triggers_skipped)
+        }),
+        new("snapshot", "Last snapshot", Unit::Text, |row| {
+            row.of(|status| status.flight.last_snapshot.as_ref().map(|folder| folder.display().to_string()))
+        }),
         data("error", Unit::Text, |row| row.result.as_ref().err().cloned().into()),
     ]
 }

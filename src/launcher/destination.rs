@@ -9,6 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use roctape_collector::flight::paths::SNAPSHOTS;
 use roctape_collector::format::FILE_EXTENSION;
 use roctape_collector::options::{Options, handoff};
 use roctape_collector::surroundings::{self, escape_placeholders, expand_placeholders};
@@ -82,7 +83,15 @@ impl Destination {
             let error = fs::remove_file(file).err().filter(|_| file.exists())?;
             Some(format!("cannot remove the earlier {}: {error}", file.display()))
         };
-        self.earlier.iter().filter_map(failure).collect()
+        let failures = self.earlier.iter().filter_map(failure).collect();
+        for snapshot in self.earlier.iter().filter_map(|file| file.parent()) {
+            if let Some(all) = snapshot.parent().filter(|all| all.ends_with(SNAPSHOTS))
+                && !self.existing_folders().iter().any(|folder| folder == snapshot)
+            {
+                let _ = (fs::remove_dir(snapshot), fs::remove_dir(all));
+            }
+        }
+        failures
     }
 
     /// The folder, with `*` where it differs between this host's processes.
@@ -143,24 +152,19 @@ impl Destination {
 
     /// The files that this command's program has written so far.
     pub fn own_files(&self) -> Vec<PathBuf> {
-        self.files_where(|task| task == self.task)
+        files_in(&self.existing_folders(), |task| task == self.task)
     }
 
+    /// With those of their snapshots.
     fn earlier_files(&self) -> Vec<PathBuf> {
         let is_in_job = |task| surroundings::world_size().is_none_or(|size| task < size);
-        self.files_where(|task| match (self.task, task) {
+        let mut folders = self.existing_folders();
+        let snapshots: Vec<_> = folders.iter().flat_map(|folder| entries(&folder.join(SNAPSHOTS))).collect();
+        folders.extend(snapshots);
+        files_in(&folders, |task| match (self.task, task) {
             (Some(ours), Some(task)) => task == ours || !is_in_job(task),
             _ => true,
         })
-    }
-
-    fn files_where(&self, wanted: impl Fn(Option<u64>) -> bool) -> Vec<PathBuf> {
-        let is_wanted = |path: &PathBuf| {
-            path.extension().is_some_and(|ending| ending == FILE_EXTENSION)
-                && path.is_file()
-                && wanted(task_of(path))
-        };
-        self.existing_folders().iter().flat_map(|folder| entries(folder)).filter(is_wanted).collect()
     }
 
     /// Takes back a folder that we made, if it is still empty and no other task may want it.
@@ -178,7 +182,16 @@ impl Destination {
     }
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
+fn files_in(folders: &[PathBuf], wanted: impl Fn(Option<u64>) -> bool) -> Vec<PathBuf> {
+    let is_wanted = |path: &PathBuf| {
+        path.extension().is_some_and(|ending| ending == FILE_EXTENSION)
+            && path.is_file()
+            && wanted(task_of(path))
+    };
+    folders.iter().flat_map(|folder| entries(folder)).filter(is_wanted).collect()
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 

@@ -149,7 +149,7 @@ impl<'a> Recording<'a> {
                     .err()
                     .map(|error| format!("cannot finish {}: {error}", rescued.path.display())),
             );
-            self.files.insert(rescued.path);
+            self.files.extend(rescued.pieces);
         }
         rescuer.running()
     }

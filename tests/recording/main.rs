@@ -15,6 +15,8 @@ mod doctor;
 mod dropin;
 mod filters;
 mod findings;
+mod flight;
+mod flight_snapshots;
 mod hostile;
 mod intercept;
 mod jobs;

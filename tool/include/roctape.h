@@ -13,7 +13,9 @@ enum {
     /* libroctape.so is not in the process, or recording has been shut down. */
     ROCTAPE_NOT_RECORDING = -1,
     /* The disk was failing or too slow, so the file lacks something for now. */
-    ROCTAPE_NOT_WRITTEN = -2
+    ROCTAPE_NOT_WRITTEN = -2,
+    /* The process has taken as many snapshots as --max-snapshots allows. */
+    ROCTAPE_LIMIT_REACHED = -3
 };
 
 static inline int roctape_call_(const char *name) {
@@ -33,6 +35,10 @@ static inline int roctape_stop(void) { return roctape_call_("roctape_v1_stop"); 
 
 /* Returns once everything so far is in the file. It waits up to a second for GPU work in flight. */
 static inline int roctape_flush(void) { return roctape_call_("roctape_v1_flush"); }
+
+/* Saves what is kept of the trace so far in a folder of its own, under `snapshots`, and returns
+ * once that is there. It waits up to a second for GPU work in flight. */
+static inline int roctape_snapshot(void) { return roctape_call_("roctape_v1_snapshot"); }
 
 /* Flushes and ends the trace, whole, for a program that will not reach exit(). It cannot be undone.
  */

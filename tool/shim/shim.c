@@ -46,6 +46,7 @@ FORWARD(void, roctxRangeStop, 0, (uint64_t id), (id))
 FORWARD(int, roctape_v1_start, -1, (void), ())
 FORWARD(int, roctape_v1_stop, -1, (void), ())
 FORWARD(int, roctape_v1_flush, -1, (void), ())
+FORWARD(int, roctape_v1_snapshot, -1, (void), ())
 FORWARD(int, roctape_v1_shutdown, -1, (void), ())
 // clang-format on
 

@@ -25,6 +25,7 @@ use std::ffi::{c_char, c_int, c_void};
 
 use rocprof_sys::{Version, abi};
 use roctape_collector::format::tables::Outcome;
+use roctape_collector::live::{Asker, SnapshotError};
 
 use crate::fault::guarded;
 
@@ -77,6 +78,7 @@ pub extern "C" fn _Exit(status: c_int) -> ! {
 const OK: c_int = 0;
 const NOT_RECORDING: c_int = -1;
 const NOT_WRITTEN: c_int = -2;
+const LIMIT_REACHED: c_int = -3;
 
 fn status(action: impl FnOnce() -> bool) -> c_int {
     let is_written = guarded(|| (!control::is_over()).then(action)).flatten();
@@ -106,6 +108,20 @@ pub extern "C" fn roctape_v1_flush() -> c_int {
         callbacks::in_flight::wait_for_launched_work();
         recorder::running_session().is_none_or(|session| session.flush())
     })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn roctape_v1_snapshot() -> c_int {
+    let take = || {
+        let session = recorder::own_session().filter(|_| !control::is_over())?;
+        Some(session.snapshot(Asker::Program, "the program called roctape_snapshot"))
+    };
+    match guarded(take).flatten() {
+        Some(Ok(_)) => OK,
+        Some(Err(SnapshotError::LimitReached)) => LIMIT_REACHED,
+        Some(Err(SnapshotError::Late | SnapshotError::Failed)) => NOT_WRITTEN,
+        Some(Err(SnapshotError::Ended)) | None => NOT_RECORDING,
+    }
 }
 
 #[unsafe(no_mangle)]

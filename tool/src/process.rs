@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use rocprof_sys::loaded_libraries;
+use roctape_collector::flight::FlightOptions;
 use roctape_collector::format::tables::key;
 use roctape_collector::live::SessionConfig;
 use roctape_collector::options::handoff;
@@ -29,13 +30,14 @@ const ROCM_VARIABLES: &[&str] = &[
 const MAX_COMMAND_BYTES: usize = 4096;
 
 /// `folder` is absolute and may have placeholders, which a forked child fills in with its own values.
-pub fn session_config(folder: &Path) -> SessionConfig {
+pub fn session_config(folder: &Path, flight: FlightOptions) -> SessionConfig {
     let pid = std::process::id();
     let prefix = std::env::var(handoff::FILE_PREFIX).unwrap_or_default();
     SessionConfig {
         stem: surroundings::expand_placeholders(folder, pid)
             .join(format!("{prefix}{}-{pid}", surroundings::host())),
         rescuer: std::env::var(handoff::RESCUER).ok(),
+        flight,
     }
 }
 

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use roctape_collector::control::Domains;
+use roctape_collector::flight::FlightOptions;
 use roctape_collector::format::tables::{Domain, Outcome, Property, Source, SourceState, key};
 use roctape_collector::live::{KeptErrno, Session};
 
@@ -27,6 +28,8 @@ pub struct Registry {
     pub symbols: Symbols,
     /// Where files go, once the SDK has initialised us.
     pub folder: Option<PathBuf>,
+    /// Set with the folder.
+    pub flight: Option<FlightOptions>,
     /// The HSA runtime has started.
     pub uses_gpu: bool,
     /// Read when the session began: the environment is not safe to read from our own threads.
@@ -42,6 +45,7 @@ static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     filters: Filters::new(),
     symbols: Symbols::new(),
     folder: None,
+    flight: None,
     uses_gpu: false,
     rank: None,
     definitions: Vec::new(),
@@ -86,7 +90,8 @@ fn start() -> Option<&'static Session> {
     let _errno = KeptErrno::keep();
     let mut registry = registry();
     if running().is_none() {
-        let session = Session::start(process::session_config(registry.folder.as_ref()?));
+        let session =
+            Session::start(process::session_config(registry.folder.as_ref()?, registry.flight.clone()?));
         let session = session.inspect_err(|error| {
             control::end();
             tracing::warn!("cannot start recording: {error}. The program runs unrecorded");

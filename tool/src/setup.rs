@@ -165,6 +165,7 @@ impl Tool {
         if sdk.library.has(c"roctape_standin_marker") {
             registry.set_property(key::SIMULATED, "true");
         }
+        registry.flight = Some(options.flight.clone());
         registry.folder = Some(process::output_folder(options.output.as_deref()));
         registry.filters.apply(&options.filters);
         registry.switches.begin(sdk, while_recording, options.start_paused);

@@ -44,7 +44,8 @@ pub enum Kind {
 
 /// `processes` comes last, since reading the others is what finds damage.
 pub fn tables() -> Vec<Table> {
-    let others = [Pause::TABLE, Loss::TABLE, Symbol::TABLE, CodeObject::TABLE, Device::TABLE];
+    let others =
+        [Pause::TABLE, Loss::TABLE, tables::Trigger::TABLE, Symbol::TABLE, CodeObject::TABLE, Device::TABLE];
     let declared = tables::EVENTS.iter().copied().chain(others).map(|table| Table {
         name: table.name,
         doc: table.doc,

@@ -5,25 +5,28 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use roctape_collector::flight::paths::{SNAPSHOTS, is_draft};
 use roctape_collector::format::{FILE_EXTENSION, ReadError, TraceFile};
+use roctape_collector::surroundings::allow_open_files;
 
-use super::{Error, Process, Result, listed};
+use super::{Error, Process, Result, listed, pieces};
 use crate::import::{Importer, LeftOut};
+
+/// How often a folder is listed while a recorder deletes its pieces.
+const LISTINGS: usize = 4;
 
 /// The processes at `paths`, each once, and what is wrong with the set of their files.
 pub(super) fn open(paths: &[impl AsRef<Path>]) -> Result<(Vec<Process>, Vec<String>)> {
-    let (mut walk, mut importer) = (Walk::default(), Importer::default());
-    // Files come first, so that one that is named is read even if its folder would pass over it.
-    let (folders, files): (Vec<_>, Vec<_>) = paths.iter().map(AsRef::as_ref).partition(|path| path.is_dir());
-    for path in files {
-        if walk.files(path)?.is_some() {
-            add_file(path, &mut importer)?;
+    let mut found = Found::at(paths);
+    for _ in 1..LISTINGS {
+        if found.walk.has_missed_one {
+            found = Found::at(paths);
         }
     }
-    for path in folders {
-        add_folder(path, &mut walk, &mut importer)?;
-    }
+    let Found { walk, mut importer, own, result } = found;
+    result?;
     let mut left_out = LeftOut { failures: walk.skipped, ..LeftOut::default() };
+    pieces::join(own, &mut left_out.notes)?.into_iter().for_each(|process| importer.add_own(process));
     let (processes, warning) = importer.convert(&mut left_out)?;
     let LeftOut { failures, notes, passed_over } = left_out;
     if processes.is_empty() {
@@ -38,38 +41,72 @@ pub(super) fn open(paths: &[impl AsRef<Path>]) -> Result<(Vec<Process>, Vec<Stri
     Ok((processes, failures.chain(notes).chain(passed_over).chain(warning).collect()))
 }
 
-fn add_file(path: &Path, importer: &mut Importer) -> Result<()> {
-    // An empty file would pass for one of ours that was cut off.
-    let is_foreign = path.extension().is_some_and(|end| end != FILE_EXTENSION);
-    if is_foreign && fs::metadata(path).is_ok_and(|file| file.len() == 0) {
-        return Err(Error::Refused { path: path.into(), cause: "the file is empty".into() });
+/// What one look at the paths gave.
+struct Found {
+    walk: Walk,
+    importer: Importer,
+    own: Vec<TraceFile>,
+    result: Result<()>,
+}
+
+impl Found {
+    fn at(paths: &[impl AsRef<Path>]) -> Self {
+        let mut found =
+            Self { walk: Walk::default(), importer: Importer::default(), own: Vec::new(), result: Ok(()) };
+        // Files come first, so that one that is named is read even if its folder would pass over it.
+        let (folders, files): (Vec<_>, Vec<_>) =
+            paths.iter().map(AsRef::as_ref).partition(|path| path.is_dir());
+        let added = files.into_iter().try_for_each(|path| found.add_file(path));
+        found.result = added.and_then(|()| folders.into_iter().try_for_each(|path| found.add_folder(path)));
+        found
     }
-    match TraceFile::open(path) {
-        Err(ReadError::NotATrace { .. }) => importer.add_named(path),
-        opened => Process::load(opened?).map(|process| importer.add_own(process)),
+
+    fn add_file(&mut self, path: &Path) -> Result<()> {
+        if self.walk.files(path)?.is_none() {
+            return Ok(());
+        }
+        allow_open_files(self.own.len() as u64);
+        // An empty file would pass for one of ours that was cut off.
+        let is_foreign = path.extension().is_some_and(|end| end != FILE_EXTENSION);
+        if is_foreign && fs::metadata(path).is_ok_and(|file| file.len() == 0) {
+            return Err(Error::Refused { path: path.into(), cause: "the file is empty".into() });
+        }
+        match TraceFile::open(path) {
+            Err(ReadError::NotATrace { .. }) => self.importer.add_named(path)?,
+            opened => self.own.push(opened?),
+        }
+        Ok(())
+    }
+
+    fn add_folder(&mut self, path: &Path) -> Result<()> {
+        let Self { walk, importer, own, .. } = self;
+        let (skipped_before, own_before) = (walk.skipped.len(), own.len());
+        let Some(found) = walk.files(path)? else { return Ok(()) };
+        let (ours, others): (Vec<_>, Vec<_>) = found.into_iter().partition(|file| is_ours(file));
+        allow_open_files((own.len() + ours.len()) as u64);
+        for file in &ours {
+            match TraceFile::open(file) {
+                Ok(opened) => own.push(opened),
+                Err(ReadError::Io { cause, .. }) if has_vanished(file, &cause) => walk.has_missed_one = true,
+                Err(error @ ReadError::NewerVersion { .. }) => return Err(error.into()),
+                Err(error) => walk.skipped.push(error.into()),
+            }
+        }
+        let has_own = own.len() > own_before;
+        if !importer.add_found(&others, has_own, &mut walk.skipped) && !has_own && !walk.met_known {
+            return Err(walk.skipped.drain(skipped_before..).next().unwrap_or(Error::NoFiles(path.into())));
+        }
+        Ok(())
     }
 }
 
-fn add_folder(path: &Path, walk: &mut Walk, importer: &mut Importer) -> Result<()> {
-    let skipped_before = walk.skipped.len();
-    let Some(found) = walk.files(path)? else { return Ok(()) };
-    let (ours, others): (Vec<_>, Vec<_>) =
-        found.into_iter().partition(|file| file.extension().is_some_and(|end| end == FILE_EXTENSION));
-    let mut has_own = false;
-    for file in &ours {
-        match TraceFile::open(file) {
-            Ok(opened) => {
-                importer.add_own(Process::load(opened)?);
-                has_own = true;
-            }
-            Err(error @ ReadError::NewerVersion { .. }) => return Err(error.into()),
-            Err(error) => walk.skipped.push(error.into()),
-        }
-    }
-    if !importer.add_found(&others, has_own, &mut walk.skipped) && !has_own && !walk.met_known {
-        return Err(walk.skipped.drain(skipped_before..).next().unwrap_or(Error::NoFiles(path.into())));
-    }
-    Ok(())
+fn is_ours(file: &Path) -> bool {
+    file.extension().is_some_and(|end| end == FILE_EXTENSION)
+}
+
+/// A link that leads nowhere has not.
+fn has_vanished(listed: &Path, error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::NotFound && !listed.is_symlink()
 }
 
 /// Lists files, each once however it is reached.
@@ -81,6 +118,8 @@ pub(crate) struct Walk {
     seen: HashSet<(u64, u64)>,
     /// Whether the last listing met something that had been listed before.
     met_known: bool,
+    /// Whether a file was deleted after it had been listed.
+    has_missed_one: bool,
 }
 
 impl Walk {
@@ -119,9 +158,13 @@ impl Walk {
         entries.retain(|entry| {
             !entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
         });
+        // A trace's snapshots are traces of their own, which repeat parts of it.
+        let is_trace = entries.iter().any(|entry| is_ours(entry));
+        entries.retain(|entry| !(is_draft(entry) || is_trace && entry.ends_with(SNAPSHOTS)));
         for entry in entries {
-            let matters = entry.is_dir() || entry.extension().is_some_and(|end| end == FILE_EXTENSION);
+            let matters = entry.is_dir() || is_ours(&entry);
             match self.visit(&entry, files) {
+                Err(cause) if has_vanished(&entry, &cause) => self.has_missed_one = true,
                 Err(cause) if matters => self.skipped.push(ReadError::Io { path: entry, cause }.into()),
                 _ => {}
             }

@@ -26,9 +26,11 @@ impl Process {
         (stretches.len() + self.damaged.lock().keys().filter(is_apart).count()) as u64
     }
 
-    /// Whether recording finished, and nothing was dropped or has been found damaged.
+    /// Whether recording finished or the last piece did, and nothing was dropped or has been found damaged.
     pub fn is_complete(&self) -> bool {
-        self.outcome == Some(Outcome::Finished) && self.dropped() == 0 && self.damaged_segments() == 0
+        matches!(self.outcome, Some(Outcome::Finished | Outcome::Continued))
+            && self.dropped() == 0
+            && self.damaged_segments() == 0
     }
 
     /// Whether it is complete, and nothing that has been judged so far raises a doubt.
@@ -78,7 +80,7 @@ impl Process {
         problems.extend(
             match self.outcome {
                 // An importer says in a warning of its own what is missing.
-                Some(Outcome::Finished | Outcome::Partial) => None,
+                Some(Outcome::Finished | Outcome::Partial | Outcome::Continued) => None,
                 Some(Outcome::Salvaged) => Some(
                     "the trace is unfinished: the process died, called exec or could not write; its last events were salvaged",
                 ),
@@ -96,19 +98,21 @@ impl Process {
         }
         let is_cut = self.file.damage().iter().any(|damage| matches!(damage, Damage::CutTail { .. }));
         let path = self.file.path().display();
+        let earlier = if self.file.paths().len() > 1 { " or the pieces before it" } else { "" };
         if is_cut {
             problems.push(format!("{path} is cut short; what came before the cut was read"));
         }
         let skipped = self.damaged_segments() - u64::from(is_cut);
         if skipped > 0 {
             problems.push(format!(
-                "skipped {} of {path}",
+                "skipped {} of {path}{earlier}",
                 counted(skipped, "damaged segment", "damaged segments")
             ));
         }
         problems.extend(self.missing_sources());
         problems.extend(self.doubtful_rows());
-        let snapshot = self.snapshot.unwrap_or_default();
+        // Work in flight at a piece's end is in the next.
+        let snapshot = self.snapshot.filter(|_| self.outcome != Some(Outcome::Continued)).unwrap_or_default();
         for (count, one, many) in [
             (snapshot.unfinished_kernels, "kernel", "kernels"),
             (snapshot.unfinished_copies, "copy", "copies"),

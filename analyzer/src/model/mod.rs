@@ -15,6 +15,7 @@ mod health;
 mod job;
 mod ordered;
 mod parallel;
+mod pieces;
 mod process;
 mod progress;
 mod scan;

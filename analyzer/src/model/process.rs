@@ -83,6 +83,10 @@ pub struct Process {
     /// One that is still open lasts `i64::MAX`.
     pub(super) pauses: Vec<tables::Pause>,
     pub(super) capture_filters: Vec<CaptureFilter>,
+    /// What asked for the flight recorder's snapshots, with the reasons.
+    pub triggers: Vec<(tables::Trigger, String)>,
+    /// If earlier pieces are missing: what its clock read when the last of them ended.
+    pub(super) cut_ns: Option<u64>,
     labels: HashMap<(Subject, u64), String>,
     pub(super) boot_unix_ns: Option<i128>,
     /// What its clock read at trace time zero.
@@ -107,6 +111,8 @@ impl Process {
             snapshot: None,
             pauses: Vec::new(),
             capture_filters: Vec::new(),
+            triggers: Vec::new(),
+            cut_ns: None,
             labels: HashMap::new(),
             boot_unix_ns: None,
             origin_ns: 0,
@@ -168,6 +174,11 @@ impl Process {
     fn load_definitions(&mut self) -> Result<()> {
         let text = |texts: &TextList, id| texts.get(id).map(str::to_owned);
         self.each_row(|this, row: tables::Property, texts| {
+            // That of the first of its pieces, which is 0 if that is where recording began.
+            if texts.get(row.key) == Some(key::PIECE_START_NS) && this.property(key::PIECE_START_NS).is_none()
+            {
+                this.cut_ns = texts.get(row.value).and_then(|ns| ns.parse().ok()).filter(|&ns| ns > 0);
+            }
             this.properties.extend(text(texts, row.key).zip(text(texts, row.value)));
         })?;
         self.each_row(|this, row: tables::Source, texts| {
@@ -205,7 +216,17 @@ impl Process {
             let count = this.losses.entry(row.cause).or_default();
             *count = count.saturating_add(row.count);
         })?;
-        self.each_row(|this, row: tables::Ending, _| this.outcome = row.outcome)?;
+        if self
+            .file
+            .segments(tables::Ending::TABLE)
+            .next_back()
+            .is_some_and(|at| self.file.is_in_last_piece(at))
+        {
+            self.each_row(|this, row: tables::Ending, _| this.outcome = row.outcome)?;
+        }
+        self.each_row(|this, row: tables::Trigger, texts| {
+            this.triggers.push((row, texts.get(row.reason).unwrap_or_default().into()));
+        })?;
         // A long run has many anchors and snapshots, of which only the first and the last matter.
         for at in self.file.segments(tables::Anchor::TABLE) {
             let rows = self.read(at, Segment::rows::<tables::Anchor>)?;
@@ -308,7 +329,12 @@ impl Process {
     /// What its clock read at the start of its first event and at the end of its last.
     pub fn event_times(&self) -> Option<(u64, u64)> {
         let timed = tables::EVENTS.iter().filter(|table| table.shape.has_time());
-        let times = timed.filter_map(|table| self.file.extent(table)).map(|all| (all.min_ns, all.max_ns));
+        let times = timed.filter_map(|table| {
+            let all = self.file.extent(table)?;
+            // A range that was open at the cut may have begun days before.
+            let cut_ns = self.cut_ns.filter(|_| table.id == tables::Range::TABLE.id).unwrap_or(0);
+            Some((all.min_ns.max(cut_ns).min(all.max_ns), all.max_ns))
+        });
         times.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     }
 

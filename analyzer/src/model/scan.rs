@@ -171,7 +171,8 @@ impl<'t> Scan<'t> {
         let straddles =
             self.table.shape.has_time() && !(is_inside(at.header.min_ns) && is_inside(at.header.max_ns));
         let by_overlap = self.overlapping && self.table.shape == Shape::Span;
-        let for_window: &[usize] = match (straddles, by_overlap) {
+        let crosses_cut = process.crosses_cut(at);
+        let for_window: &[usize] = match (straddles || crosses_cut, by_overlap || crosses_cut) {
             (false, _) => &[],
             (true, false) => &[START],
             (true, true) => &[START, DURATION],
@@ -191,6 +192,9 @@ impl<'t> Scan<'t> {
             if has_text { segment.texts() } else { Ok(TextList::default()) }
         })?;
         let Some(texts) = texts else { return Ok(None) };
+        if crosses_cut {
+            process.clip_to_cut(self.table, columns);
+        }
         let mut len = at.header.rows as usize;
         if straddles || !for_filter.is_empty() {
             let mut kept =

@@ -159,6 +159,7 @@ impl Trace {
         }
         warnings.extend(self.problems());
         warnings.extend(self.filter_warnings());
+        warnings.extend(self.say_of_processes(Process::piece_notes));
         warnings
     }
 

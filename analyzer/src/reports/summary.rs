@@ -1,12 +1,13 @@
 //! A few lines for the end of a recording. They must not keep the user waiting, so all but the top
 //! kernels come from the index. Of a large trace those are left out, and only the end is judged.
 
+use roctape_collector::flight::paths::SNAPSHOTS;
 use roctape_collector::format::Row;
 use roctape_collector::format::tables::{Call, Kernel, Range, Transfer};
 
 use super::overview::title;
 use super::{CALLS, COPIES, KERNELS, RANGES, kernels};
-use crate::model::{Trace, Window};
+use crate::model::{Process, Trace, Window};
 use crate::names::{printable, shorten_all, width};
 use crate::table::{Result, Unit};
 use crate::units::{bytes, counted, duration};
@@ -17,12 +18,13 @@ const MAX_LINES: usize = 6;
 const MAX_TOP_KERNELS: usize = 3;
 const NAME_WIDTH: usize = 44;
 
-/// Three to six lines, each with its line end.
+/// Three to six lines and one for any snapshots, each with its line end.
 pub fn summary(trace: &Trace) -> Result<String> {
     let size: u64 = trace.processes().iter().map(|process| process.file.len_bytes()).sum();
     let events = counted(trace.event_count(), "event", "events");
+    let last = if trace.processes().iter().any(Process::lacks_its_beginning) { "the last " } else { "" };
     let mut lines =
-        vec![format!("{}: {events} in {}, {}", title(trace), duration(trace.span_ns()), bytes(size))];
+        vec![format!("{}: {events} in {last}{}, {}", title(trace), duration(trace.span_ns()), bytes(size))];
 
     let topics = [
         (KERNELS, Kernel::TABLE, "kernel", "kernels"),
@@ -43,7 +45,21 @@ pub fn summary(trace: &Trace) -> Result<String> {
     let verdict = verdict(trace, is_small || trace.judge_latest());
     lines.extend(top.into_iter().take(MAX_LINES - lines.len() - verdict.len()));
     lines.extend(verdict);
+    lines.extend(snapshots(trace));
     Ok(lines.iter().map(|line| format!("{}\n", printable(line))).collect())
+}
+
+fn snapshots(trace: &Trace) -> Option<String> {
+    let total = |count: fn(&Process) -> u64| trace.processes().iter().map(count).fold(0, u64::saturating_add);
+    let (taken, skipped) = (total(Process::snapshot_count), total(Process::triggers_skipped));
+    let mut line = format!("  {}", counted(taken, "snapshot", "snapshots"));
+    if let Some(process) = trace.processes().iter().find(|process| process.snapshot_count() > 0) {
+        line += &format!(" in {}", process.file.path().with_file_name(SNAPSHOTS).display());
+    }
+    if skipped > 0 {
+        line += &format!("; {} skipped", counted(skipped, "trigger was", "triggers were"));
+    }
+    (taken > 0 || skipped > 0).then_some(line)
 }
 
 fn top_kernels(trace: &Trace) -> Result<Vec<String>> {

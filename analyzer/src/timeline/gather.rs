@@ -117,7 +117,7 @@ impl<'t> Gatherer<'t> {
         let scan = self.scan::<R>(process).all_columns().named();
         self.add_scan(process, &scan, &locate, &caption)?;
         // An ending writes the ranges and pauses that were open as ordinary rows.
-        if process.outcome.is_some() && [Range::TABLE.id, Pause::TABLE.id].contains(&R::TABLE.id) {
+        if process.has_ended() && [Range::TABLE.id, Pause::TABLE.id].contains(&R::TABLE.id) {
             return Ok(());
         }
         self.add_scan(process, &scan.unfinished(), &locate, |captions, row, pool| {

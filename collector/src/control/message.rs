@@ -21,6 +21,7 @@ pub mod verb {
     pub const STATUS: &str = "status";
     pub const START: &str = "start";
     pub const STOP: &str = "stop";
+    pub const SNAPSHOT: &str = "snapshot";
     /// The replies.
     pub const DONE: &str = "done";
     pub const REFUSED: &str = "refused";

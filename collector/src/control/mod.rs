@@ -4,9 +4,11 @@
 
 pub mod address;
 mod domains;
+mod flight;
 mod message;
 mod status;
 
 pub use domains::Domains;
+pub use flight::{FlightStatus, SdkGrowth};
 pub use message::{MAX_MESSAGE_BYTES, Message, verb};
 pub use status::{State, Status, WindowStatus};

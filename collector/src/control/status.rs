@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Domains, Message, verb};
+use super::{Domains, FlightStatus, Message, verb};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum State {
@@ -47,6 +47,7 @@ pub struct Status {
     pub events: u64,
     pub dropped: u64,
     pub unfinished_kernels: u64,
+    pub flight: FlightStatus,
     pub armed: Domains,
     /// The capture filters in force, by their flags' names.
     pub filters: Vec<(String, String)>,
@@ -66,6 +67,7 @@ impl Status {
             .with("armed", self.armed)
             .with_each("filter", self.filters.iter().map(|(name, value)| format!("{name} {value}")))
             .with_each("warning", &self.warnings);
+        let reply = self.flight.add_to(reply);
         let Some(window) = &self.window else { return reply };
         reply
             .with("window", window.number)
@@ -103,6 +105,7 @@ impl Status {
             events: reply.value("events")?,
             dropped: reply.value("dropped")?,
             unfinished_kernels: reply.value("unfinished_kernels")?,
+            flight: FlightStatus::from_reply(reply)?,
             armed: domains("armed")?,
             filters: filters.map(|(name, value)| (name.into(), value.into())).collect(),
             warnings: all("warning").map(Into::into).collect(),

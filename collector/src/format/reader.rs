@@ -30,12 +30,46 @@ pub enum ReadError {
     Damaged { path: PathBuf, offset: u64, cause: Malformed },
 }
 
-/// One process's trace, as far as it was written when it was opened.
+/// One file on disk.
+#[derive(Debug)]
+struct Piece {
+    source: Source,
+    parts: Vec<Part>,
+}
+
+impl Piece {
+    fn new(file: File, path: PathBuf, start: u64, len_bytes: u64) -> Result<Self, ReadError> {
+        let end = start + len_bytes;
+        let source = Source { file, path, start, end, damage: Default::default(), misfit: OnceLock::new() };
+        if end < source.first_offset() {
+            source.note(Damage::CutTail { offset: start });
+        }
+        match index::find_parts(&source) {
+            Ok(parts) => Ok(Self { source, parts }),
+            Err(cause) => Err(ReadError::Io { path: source.path, cause }),
+        }
+    }
+
+    fn damage(&self) -> Vec<Damage> {
+        let mut found: Vec<_> = self.source.damage.lock().values().copied().collect();
+        // Where whole segments are gone, nothing else shows it.
+        if !found.iter().any(|damage| matches!(damage, Damage::Unreadable { .. })) {
+            found.splice(
+                ..0,
+                self.source.misfit.get().map(|&offset| Damage::Unreadable { offset, len_bytes: 0 }),
+            );
+        }
+        found
+    }
+}
+
+/// One process's trace, as far as it was written when it was opened. If it has several pieces, they
+/// read as if they stood one after another in one file.
 #[derive(Debug)]
 pub struct TraceFile {
-    source: Source,
+    /// At least one.
+    pieces: Vec<Piece>,
     version: u32,
-    parts: Vec<Part>,
     walked: OnceLock<Vec<SegmentRef>>,
     last_snapshot: OnceLock<Option<(SegmentRef, Vec<SegmentRef>)>>,
 }
@@ -48,8 +82,13 @@ impl TraceFile {
 
     /// Opens the same file anew, even if it has no name.
     pub fn reopen(&self) -> Result<Self, ReadError> {
-        let Source { file, path, .. } = &self.source;
-        Self::from_file(file.try_clone().map_err(|cause| ReadError::Io { path: path.clone(), cause })?, path)
+        let reopen = |Piece { source: Source { file, path, .. }, .. }: &Piece| {
+            Self::from_file(
+                file.try_clone().map_err(|cause| ReadError::Io { path: path.clone(), cause })?,
+                path,
+            )
+        };
+        self.pieces[1..].iter().try_fold(reopen(&self.pieces[0])?, |all, next| all.followed_by(reopen(next)?))
     }
 
     /// `path` only names the file in messages.
@@ -66,26 +105,41 @@ impl TraceFile {
         if version > VERSION {
             return Err(ReadError::NewerVersion { path: path.into(), found: version });
         }
-        let source = Source {
-            file,
-            path: path.into(),
-            len_bytes,
-            damage: Default::default(),
-            misfit: OnceLock::new(),
-        };
-        if present < FILE_HEADER_BYTES {
-            source.note(Damage::CutTail { offset: 0 });
-        }
-        let parts = index::find_parts(&source).map_err(io_error)?;
-        Ok(Self { source, version, parts, walked: OnceLock::new(), last_snapshot: OnceLock::new() })
+        Ok(Self::of_pieces(vec![Piece::new(file, path.into(), 0, len_bytes)?], version))
     }
 
+    fn of_pieces(pieces: Vec<Piece>, version: u32) -> Self {
+        Self { pieces, version, walked: OnceLock::new(), last_snapshot: OnceLock::new() }
+    }
+
+    /// Adds the next piece of the same process.
+    pub fn followed_by(mut self, later: Self) -> Result<Self, ReadError> {
+        for Piece { source: Source { file, path, start, end, .. }, .. } in later.pieces {
+            self.pieces.push(Piece::new(file, path, self.len_bytes(), end - start)?);
+        }
+        Ok(Self::of_pieces(self.pieces, self.version.max(later.version)))
+    }
+
+    fn last(&self) -> &Piece {
+        &self.pieces[self.pieces.len() - 1]
+    }
+
+    /// Of the last piece.
     pub fn path(&self) -> &Path {
-        &self.source.path
+        &self.last().source.path
+    }
+
+    /// Of every piece.
+    pub fn paths(&self) -> impl ExactSizeIterator<Item = &Path> {
+        self.pieces.iter().map(|piece| piece.source.path.as_path())
+    }
+
+    pub fn is_in_last_piece(&self, segment: &SegmentRef) -> bool {
+        segment.offset >= self.last().source.start
     }
 
     pub fn len_bytes(&self) -> u64 {
-        self.source.len_bytes
+        self.last().source.end
     }
 
     pub fn version(&self) -> u32 {
@@ -93,33 +147,41 @@ impl TraceFile {
     }
 
     pub(super) fn parts(&self) -> &[Part] {
-        &self.parts
+        &self.last().parts
     }
 
     /// What has been met so far between segments, in file order: all of it after [`Self::all_segments`].
     /// Damage to a segment that the index lists, or inside a payload, shows when that segment is read.
     pub fn damage(&self) -> Vec<Damage> {
-        let mut found: Vec<_> = self.source.damage.lock().values().copied().collect();
-        // Where whole segments are gone, nothing else shows it.
-        if !found.iter().any(|damage| matches!(damage, Damage::Unreadable { .. })) {
-            found.splice(
-                ..0,
-                self.source.misfit.get().map(|&offset| Damage::Unreadable { offset, len_bytes: 0 }),
-            );
-        }
-        found
+        let in_whole = |Piece { source, .. }: &Piece, damage| match damage {
+            Damage::CutTail { offset } if source.end < self.len_bytes() => {
+                Damage::Unreadable { offset, len_bytes: source.end - offset }
+            }
+            other => other,
+        };
+        let of_piece = |piece| Piece::damage(piece).into_iter().map(move |damage| in_whole(piece, damage));
+        self.pieces.iter().flat_map(of_piece).collect()
     }
 
     /// Every segment, in file order: those of snapshots, of the index and of unknown tables too.
     /// It relies on no index, and so reads every header of the file.
     pub fn all_segments(&self) -> &[SegmentRef] {
-        let start = self.len_bytes().min(FILE_HEADER_BYTES as u64);
-        self.walked.get_or_init(|| self.source.walk_or_skip(start..self.len_bytes()))
+        let walk = |Piece { source, .. }: &Piece| {
+            source.walk_or_skip(source.first_offset().min(source.end)..source.end)
+        };
+        self.walked.get_or_init(|| self.pieces.iter().flat_map(walk).collect())
+    }
+
+    fn select<'a>(
+        &'a self,
+        wanted: impl Fn(&Part) -> bool + Copy + Send + 'a,
+    ) -> impl DoubleEndedIterator<Item = &'a SegmentRef> {
+        self.pieces.iter().flat_map(move |piece| index::select(&piece.source, &piece.parts, wanted)).flatten()
     }
 
     /// Every segment that the other methods can give, in file order.
     pub fn listed_segments(&self) -> impl Iterator<Item = &SegmentRef> {
-        index::select(&self.source, &self.parts, |_| true).flatten()
+        self.select(|_| true)
     }
 
     /// The segments of a table's finished rows, in file order.
@@ -136,22 +198,25 @@ impl TraceFile {
     ) -> impl DoubleEndedIterator<Item = &SegmentRef> + use<'_> {
         let id = table.id;
         let reaches = move |extent: Extent| extent.min_ns <= last_ns && extent.max_ns >= first_ns;
-        index::select(&self.source, &self.parts, move |part| part.stated(id).is_some_and(reaches))
-            .flatten()
+        self.select(move |part| part.stated(id).is_some_and(reaches))
             .filter(move |at| at.header.table == id && !at.header.open && reaches(Extent::of(&at.header)))
     }
 
     /// What a table's finished rows amount to, unless it has none. It reads nothing.
     pub fn extent(&self, table: &Table) -> Option<Extent> {
-        self.parts.iter().filter_map(|part| part.extent(table.id)).reduce(Extent::and)
+        self.pieces
+            .iter()
+            .flat_map(|piece| &piece.parts)
+            .filter_map(|part| part.extent(table.id))
+            .reduce(Extent::and)
     }
 
     /// The segment of the last `Snapshot` row, and the open segments that belong to it.
     pub fn last_snapshot(&self) -> Option<(&SegmentRef, &[SegmentRef])> {
         let found = self.last_snapshot.get_or_init(|| {
             let snapshot = *self.segments(Snapshot::TABLE).next_back()?;
-            let parts = index::select(&self.source, &self.parts, move |part| part.start() < snapshot.offset);
-            let earlier = parts.flatten().rev().skip_while(|at| at.offset >= snapshot.offset);
+            let earlier = self.select(move |part| part.start() < snapshot.offset);
+            let earlier = earlier.rev().skip_while(|at| at.offset >= snapshot.offset);
             let belongs = |at: &&SegmentRef| at.header.open && at.header.max_ns == snapshot.header.max_ns;
             let mut open: Vec<_> = earlier.take_while(belongs).copied().collect();
             open.reverse();
@@ -162,11 +227,15 @@ impl TraceFile {
 
     /// Reads a segment and checks its checksums.
     pub fn read(&self, segment: &SegmentRef) -> Result<Segment, ReadError> {
-        self.source.read(segment)
+        self.source_of(segment).read(segment)
     }
 
     /// The error for a segment whose columns or texts turned out malformed.
     pub fn damaged(&self, segment: &SegmentRef, cause: Malformed) -> ReadError {
-        self.source.damaged(segment, cause)
+        self.source_of(segment).damaged(segment, cause)
+    }
+
+    fn source_of(&self, segment: &SegmentRef) -> &Source {
+        &self.pieces[self.pieces.partition_point(|piece| piece.source.start <= segment.offset) - 1].source
     }
 }

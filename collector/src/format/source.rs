@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use memchr::memmem;
 use parking_lot::Mutex;
 
-use super::frame::{SEGMENT_HEADER_BYTES, SEGMENT_MAGIC, SegmentHeader};
+use super::frame::{FILE_HEADER_BYTES, SEGMENT_HEADER_BYTES, SEGMENT_MAGIC, SegmentHeader};
 use super::reader::ReadError;
 use super::segment::{Malformed, Segment};
 
@@ -59,7 +59,9 @@ impl Damage {
 pub(crate) struct Source {
     pub file: File,
     pub path: PathBuf,
-    pub len_bytes: u64,
+    /// The offsets of its first byte and of its end. Those of a later piece go on from the one before.
+    pub start: u64,
+    pub end: u64,
     /// What walks have met so far, by its offset.
     pub damage: Mutex<BTreeMap<u64, Damage>>,
     /// The offset of an intact index segment whose rows do not add up to it: bytes before it are gone or new.
@@ -67,6 +69,15 @@ pub(crate) struct Source {
 }
 
 impl Source {
+    /// Where the first segment begins, if the file has a whole header.
+    pub fn first_offset(&self) -> u64 {
+        self.start + FILE_HEADER_BYTES as u64
+    }
+
+    fn read_at(&self, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+        self.file.read_exact_at(bytes, offset - self.start)
+    }
+
     pub fn note(&self, damage: Damage) {
         self.damage.lock().insert(damage.place().start, damage);
     }
@@ -81,7 +92,7 @@ impl Source {
                     segments.push(SegmentRef { offset, header });
                     offset += header.len_bytes();
                 }
-                None | Some(Some(_)) if end == self.len_bytes => {
+                None | Some(Some(_)) if end == self.end => {
                     self.note(Damage::CutTail { offset });
                     break;
                 }
@@ -103,7 +114,7 @@ impl Source {
 
     fn header_at(&self, offset: u64) -> io::Result<Option<SegmentHeader>> {
         let mut bytes = [0; SEGMENT_HEADER_BYTES];
-        self.file.read_exact_at(&mut bytes, offset)?;
+        self.read_at(&mut bytes, offset)?;
         Ok(SegmentHeader::parse(&bytes))
     }
 
@@ -118,7 +129,7 @@ impl Source {
         window: &'a mut Vec<u8>,
     ) -> io::Result<impl Iterator<Item = SegmentRef> + use<'a>> {
         window.resize((place.end - place.start) as usize, 0);
-        self.file.read_exact_at(window, place.start)?;
+        self.read_at(window, place.start)?;
         let window = &window[..];
         Ok(memmem::find_iter(window, &SEGMENT_MAGIC).filter_map(move |at| {
             let header = SegmentHeader::parse(window[at..].first_chunk()?)?;
@@ -160,13 +171,12 @@ impl Source {
     /// Reads a segment with its header, which must be the one expected, and checks both checksums.
     pub fn read(&self, at: &SegmentRef) -> Result<Segment, ReadError> {
         let mut bytes = vec![0; at.header.len_bytes() as usize];
-        self.file
-            .read_exact_at(&mut bytes, at.offset)
+        self.read_at(&mut bytes, at.offset)
             .map_err(|cause| ReadError::Io { path: self.path.clone(), cause })?;
         Segment::parse(at.header, bytes).map_err(|cause| self.damaged(at, cause))
     }
 
     pub fn damaged(&self, at: &SegmentRef, cause: Malformed) -> ReadError {
-        ReadError::Damaged { path: self.path.clone(), offset: at.offset, cause }
+        ReadError::Damaged { path: self.path.clone(), offset: at.offset - self.start, cause }
     }
 }

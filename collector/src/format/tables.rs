@@ -28,6 +28,7 @@ pub const ALL: &[&Table] = &[
     Counter::TABLE,
     PcSample::TABLE,
     CaptureFilter::TABLE,
+    Trigger::TABLE,
 ];
 
 /// The table with this id, unless a later version of roctape added it.
@@ -65,6 +66,20 @@ pub mod key {
     pub const SIMULATED: &str = "simulated";
     /// The format of another tool's files that the trace was converted from.
     pub const IMPORTED_FROM: &str = "imported_from";
+    /// The flight recorder's options, as `--keep`, `--snapshot-when` and `--max-snapshots` take them.
+    pub const KEEP: &str = "keep";
+    pub const SNAPSHOT_WHEN: &str = "snapshot_when";
+    pub const MAX_SNAPSHOTS: &str = "max_snapshots";
+    /// The same in all pieces of a process's trace, and in no other file.
+    pub const RECORDING: &str = "recording";
+    /// The piece's number, from 1.
+    pub const PIECE: &str = "piece";
+    /// Every row of the earlier pieces had ended by then.
+    pub const PIECE_START_NS: &str = "piece_start_ns";
+    /// The snapshots that have been asked for so far.
+    pub const SNAPSHOTS: &str = "snapshots";
+    /// How often a trigger fired, or the program asked for a snapshot, and got no row.
+    pub const TRIGGERS_SKIPPED: &str = "triggers_skipped";
     /// Followed by a library's file name; the value is its path.
     pub const LIBRARY_PREFIX: &str = "library.";
     /// Followed by the name of a rank or ROCm variable.
@@ -503,6 +518,8 @@ choice! {
         Abrupt = "abrupt",
         /// Converted from another tool's file that is cut off or says that it is incomplete.
         Partial = "partial",
+        /// Recording went on in the next piece.
+        Continued = "continued",
     }
 }
 
@@ -609,6 +626,16 @@ table! {
         kind: Option<FilterKind>,
         /// As the user wrote it; unknown if the filter was lifted.
         value: Option<TextId>,
+    }
+}
+
+table! {
+    /// Something that asked the flight recorder for a snapshot.
+    Span Trigger = (24, "triggers") {
+        /// That snapshot's number in the process.
+        snapshot: u64,
+        /// What happened, in words.
+        reason: Option<TextId>,
     }
 }
 

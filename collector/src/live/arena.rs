@@ -1,7 +1,7 @@
 //! The memory that holds everything that is not in the file yet.
 //!
 //! ```text
-//!   header │ checkpoint 0 │ checkpoint 1 │ spool │ large rings … │ small rings …
+//!   header │ checkpoint 0 │ checkpoint 1 │ spool │ large rings … │ small rings … │ definitions 0 │ definitions 1
 //! ```
 //!
 //! It is an anonymous file, so it can be handed to another process, has no name to clean up and
@@ -17,11 +17,12 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering};
 
 use super::clock::Clock;
+use super::pieces::PieceState;
 use super::ring::{Cursors, Ring, RingState, RingWriter};
 use crate::format::tables::LossCause;
 
 /// Changes with anything in the arena: its layout, the records or the checkpoint.
-const LAYOUT: u64 = u64::from_le_bytes(*b"rtarena1");
+const LAYOUT: u64 = u64::from_le_bytes(*b"rtarena2");
 
 pub const RINGS: usize = 1024;
 /// Threads take the first free ring, so a program with few threads has only large ones.
@@ -30,11 +31,15 @@ const LARGE_RING_BYTES: usize = 1 << 20;
 const SMALL_RING_BYTES: usize = 128 << 10;
 const CHECKPOINT_BYTES: usize = 512 << 10;
 const SPOOL_BYTES: usize = 4 << 20;
+const DEFINITIONS_BYTES: usize = 16 << 20;
+/// No system has larger pages.
+const PAGE_BYTES: usize = 64 << 10;
 
-const CHECKPOINTS_AT: usize = size_of::<Header>().next_multiple_of(64 << 10);
+const CHECKPOINTS_AT: usize = size_of::<Header>().next_multiple_of(PAGE_BYTES);
 const SPOOL_AT: usize = CHECKPOINTS_AT + 2 * CHECKPOINT_BYTES;
 const RINGS_AT: usize = SPOOL_AT + SPOOL_BYTES;
-const ARENA_BYTES: usize = ring_place(RINGS - 1).end;
+const DEFINITIONS_AT: usize = ring_place(RINGS - 1).end;
+const ARENA_BYTES: usize = DEFINITIONS_AT + 2 * DEFINITIONS_BYTES;
 
 const fn ring_place(index: usize) -> Range<usize> {
     let (start, len) = match index.checked_sub(LARGE_RINGS) {
@@ -42,6 +47,10 @@ const fn ring_place(index: usize) -> Range<usize> {
         Some(small) => (LARGE_RINGS * LARGE_RING_BYTES + small * SMALL_RING_BYTES, SMALL_RING_BYTES),
     };
     RINGS_AT + start..RINGS_AT + start + len
+}
+
+const fn definitions_at(which: u64) -> usize {
+    DEFINITIONS_AT + (which & 1) as usize * DEFINITIONS_BYTES
 }
 
 /// All zeroes is a valid header.
@@ -60,8 +69,9 @@ pub struct Header {
     /// The attempt that was last begun, whether or not it made a file.
     pub begun_attempt: AtomicU32,
     rings_in_use: AtomicU32,
-    /// File offsets: the spool holds the bytes from its tail to its head.
+    /// Offsets in the run of all pieces: the spool holds the bytes from its tail to its head.
     pub spool: Cursors,
+    pub pieces: PieceState,
     pub losses: [AtomicU64; LossCause::ALL.len()],
     /// Held by the collector thread. It is robust, so the kernel marks it on death and on exec.
     owner: UnsafeCell<libc::pthread_mutex_t>,
@@ -85,6 +95,8 @@ impl Arena {
         arena.reserve(0..RINGS_AT)?;
         let header = arena.header();
         header.layout.store(LAYOUT, Ordering::Relaxed);
+        header.pieces.newest.store(1, Ordering::Relaxed);
+        header.pieces.writing.store(1, Ordering::Relaxed);
         header.uses_counter.store(clock == Clock::Counter, Ordering::Relaxed);
         // SAFETY: the attributes are initialised before use, and nobody else has the mutex yet.
         unsafe {
@@ -174,6 +186,19 @@ impl Arena {
     pub fn checkpoint(&self, which: u8) -> &[AtomicU64] {
         let start = CHECKPOINTS_AT + usize::from(which & 1) * CHECKPOINT_BYTES;
         self.words(start..start + CHECKPOINT_BYTES)
+    }
+
+    /// Only what [`Self::write_definitions`] has written may be touched.
+    pub fn definitions(&self, which: u64) -> &[AtomicU64] {
+        self.words(definitions_at(which)..definitions_at(which) + DEFINITIONS_BYTES)
+    }
+
+    pub fn write_definitions(&self, which: u64, at: usize, words: &[u64]) -> io::Result<()> {
+        let place = self.definitions(which).get(at..at + words.len()).ok_or(io::ErrorKind::OutOfMemory)?;
+        let start = definitions_at(which) + 8 * at;
+        self.reserve(start / PAGE_BYTES * PAGE_BYTES..start + size_of_val(words))?;
+        place.iter().zip(words).for_each(|(slot, &word)| slot.store(word, Ordering::Relaxed));
+        Ok(())
     }
 
     pub fn spool(&self) -> &[AtomicU8] {

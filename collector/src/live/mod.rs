@@ -14,25 +14,33 @@
 
 mod arena;
 mod assembler;
+mod catalog;
 mod checkpoint;
 mod clock;
 mod drain;
+mod flight;
 mod handover;
 mod output;
+mod pieces;
 mod producer;
 mod record;
 mod rescue;
 mod ring;
+mod sdk_growth;
 mod session;
+mod snapshots;
 mod spool;
+mod triggers;
 
 // The model checker gives `ring` its own atomics under this name.
 use std::sync::atomic;
 
 pub use clock::now_ns;
 pub use drain::Tally;
+pub use flight::Asker;
 pub use output::out_of_the_way;
 pub use producer::{CallStart, KeptErrno, OpenCall, Producer};
 pub use record::{CallArgs, RowTexts, operation_id};
 pub use rescue::{Rescued, Rescuer};
 pub use session::{Session, SessionConfig, spawn};
+pub use snapshots::SnapshotError;

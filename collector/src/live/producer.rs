@@ -198,6 +198,19 @@ impl Producer {
         }
     }
 
+    pub(super) fn unload<R: Row>(&mut self, id: u64) {
+        if self.has_room(1) {
+            self.write(Kind::Unload, 0, R::TABLE.id.into(), &[id]);
+        }
+    }
+
+    /// Notes a kernel that the SDK saw, recorded or not.
+    pub fn count_launch(&self) {
+        if self.graph_depth == 0 {
+            self.link.launch_rate.count();
+        }
+    }
+
     fn write_row<R: Row>(&mut self, flags: u8, row: &R, texts: &RowTexts) -> bool {
         // An eighth of the ring, in bytes: kernel names come through a large ring, and fit.
         let text_limit = self.writer.capacity() as usize;

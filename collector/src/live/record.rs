@@ -14,6 +14,7 @@
 //!   Row          table            the row's words, then a length and a text for each of its texts
 //!   Done         table            id, start_ns, end_ns
 //!   Switch       thread id or 0
+//!   Unload       table            id
 //! ```
 //!
 //! Texts are padded to whole words.
@@ -37,10 +38,11 @@ pub enum Kind {
     Row,
     Done,
     Switch,
+    Unload,
 }
 
 impl Kind {
-    const ALL: [Self; 13] = {
+    const ALL: [Self; 14] = {
         use Kind::*;
         [
             ThreadStart,
@@ -56,6 +58,7 @@ impl Kind {
             Row,
             Done,
             Switch,
+            Unload,
         ]
     };
 }

@@ -3,16 +3,18 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::arena::Arena;
+use super::catalog::Catalog;
 use super::checkpoint::Checkpoint;
 use super::drain::Drain;
 use super::handover::{self, Received};
 use super::output::Output;
+use super::spool::Spool;
+use crate::flight::FlightOptions;
 use crate::format::tables::Outcome;
 use crate::format::{Indexer, TraceFile};
 
@@ -22,7 +24,10 @@ const LAST_WRITES: Duration = Duration::from_millis(10);
 /// A process that recorded, and is over.
 #[derive(Debug)]
 pub struct Rescued {
+    /// Its last piece.
     pub path: PathBuf,
+    /// All that may be on disk.
+    pub pieces: Vec<PathBuf>,
     /// An error says why its file could not be finished.
     pub result: io::Result<()>,
 }
@@ -80,7 +85,7 @@ impl Rescuer {
         }
         let rescue = |(arena, stem): (io::Result<Arena>, PathBuf)| match arena {
             Ok(arena) => rescue(&arena, &stem),
-            Err(error) => Rescued { path: stem, result: Err(error) },
+            Err(error) => Rescued { path: stem, pieces: Vec::new(), result: Err(error) },
         };
         over.into_iter().map(rescue).collect()
     }
@@ -98,24 +103,30 @@ fn is_closed(arena: &Arena) -> bool {
 }
 
 fn rescue(arena: &Arena, stem: &Path) -> Rescued {
-    let mut output = Output::new(arena, stem);
-    let result = if is_closed(arena) { Ok(()) } else { finish_file(arena, &mut output) };
-    Rescued { path: output.path(), result }
+    let result = if is_closed(arena) { Ok(()) } else { finish_file(arena, stem) };
+    let output = Output::new(arena, stem);
+    Rescued { path: output.path(), pieces: output.paths(), result }
 }
 
 /// Nothing else may be reading the rings or writing the file.
-fn finish_file(arena: &Arena, output: &mut Output) -> io::Result<()> {
-    let checkpoint = Checkpoint::load(arena);
+fn finish_file(arena: &Arena, stem: &Path) -> io::Result<()> {
+    let (checkpoint, header) = (Checkpoint::load(arena), arena.header());
+    let catalog = Catalog::load(arena, checkpoint.definitions);
+    let mut output =
+        Output::new(arena, stem).keeping(FlightOptions::from_properties(|key| catalog.property(key)).keep);
     // What was spooled after the checkpoint is still in the rings, and is encoded again.
-    arena.header().spool.publish(checkpoint.file_bytes);
+    header.pieces.newest.store(checkpoint.flight.piece, Ordering::Release);
+    header.spool.publish(checkpoint.file_bytes);
     output.write_spooled()?;
-    let mut end = checkpoint.file_bytes;
-    output.file()?.set_len(end)?;
+    header.spool.release(checkpoint.file_bytes);
+    let (file, end) = (output.file()?, checkpoint.file_bytes - checkpoint.flight.piece_offset);
+    file.set_len(end.min(file.metadata()?.len()))?;
     let indexer = Indexer::resume(TraceFile::open(&output.path()).ok().as_ref(), end);
-    let file = output.file()?;
-    Drain::resume(arena, &checkpoint, indexer).finish(Outcome::Salvaged, |bytes| {
-        file.write_all_at(bytes, end)?;
-        end += bytes.len() as u64;
+    Drain::resume(arena, &checkpoint, indexer).finish(Outcome::Salvaged, |mut bytes| {
+        while !bytes.is_empty() {
+            bytes = Spool(arena).append(bytes);
+            output.write_spooled()?;
+        }
         Ok(())
     })
 }

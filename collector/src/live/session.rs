@@ -16,19 +16,24 @@ use parking_lot::Mutex;
 
 use super::arena::Arena;
 use super::checkpoint::Checkpoint;
-use super::clock::Clock;
+use super::clock::{Clock, now_ns};
 use super::drain::{Drain, Tally};
+use super::flight::Asker;
 use super::handover;
 use super::output::Output;
 use super::producer::Producer;
 use super::record::RowTexts;
+use super::sdk_growth::{LaunchRate, RateMeter};
 use super::spool::Spool;
+use crate::flight::{FlightOptions, Keep};
 use crate::format::tables::{LossCause, Outcome};
 use crate::format::{Indexer, Row};
 use crate::options::panics_at;
 
 /// How long an event that has ended can wait for its batch.
 const BATCH_PERIOD: Duration = Duration::from_millis(100);
+/// How often the collector looks while a snapshot waits for the GPU.
+const SNAPSHOT_POLL_PERIOD: Duration = Duration::from_millis(10);
 /// How often a write that failed is tried again: a full disk may get room.
 const RETRY_PERIOD: Duration = Duration::from_millis(500);
 /// The longest that a flush or the end of recording waits for the disk.
@@ -40,10 +45,13 @@ pub struct SessionConfig {
     pub stem: PathBuf,
     /// The name of a [`super::Rescuer`].
     pub rescuer: Option<String>,
+    pub flight: FlightOptions,
 }
 
-/// Each is answered with whether everything reached the file.
-enum Command {
+pub(super) enum Command {
+    /// Answered at once, with the number that the snapshot will have.
+    Snapshot(Asker, &'static str, Sender<Option<u64>>),
+    /// The others are answered with whether everything reached the file.
     Flush(Sender<bool>),
     Finish(Outcome, Sender<bool>),
 }
@@ -51,6 +59,8 @@ enum Command {
 /// What the program's threads share with the collector.
 pub(super) struct Link {
     pub arena: Arena,
+    pub keep: Keep,
+    pub launch_rate: LaunchRate,
     wake: Sender<()>,
     write_is_failing: AtomicBool,
     has_warned_of_disk: AtomicBool,
@@ -73,21 +83,23 @@ impl Link {
 }
 
 pub struct Session {
-    link: &'static Link,
-    commands: Sender<Command>,
+    pub(super) link: &'static Link,
+    pub(super) commands: Sender<Command>,
     /// For rows that belong to no thread.
     shared: Mutex<Producer>,
-    stem: PathBuf,
+    pub(super) stem: PathBuf,
 }
 
 impl Session {
     /// The arena is never freed: threads may record until the moment that the process ends.
     pub fn start(config: SessionConfig) -> io::Result<Self> {
         let (arena, arena_file) = Arena::create(Clock::best())?;
-        Drain::prepare(&arena);
+        Drain::prepare(&arena, &config.flight);
         let (wake, woken) = bounded(1);
         let link: &'static Link = Box::leak(Box::new(Link {
             arena,
+            keep: config.flight.keep,
+            launch_rate: LaunchRate::default(),
             wake,
             write_is_failing: false.into(),
             has_warned_of_disk: false.into(),
@@ -103,7 +115,7 @@ impl Session {
         let (commands, commanded) = unbounded();
         let (spooled, to_write) = bounded(1);
         let (wrote, written) = bounded(1);
-        let output = Output::new(&link.arena, &config.stem);
+        let output = Output::new(&link.arena, &config.stem).keeping(link.keep);
         spawn("roctape-writer", move || write_until_hangup(link, output, &to_write, &wrote))?;
         let collector =
             Collector { link, woken, commanded, spooled, written, must_panic: panics_at("collector") };
@@ -119,6 +131,11 @@ impl Session {
     /// Records a row before any event that a thread records after this returns.
     pub fn define<'a, R: Row>(&self, build: impl FnOnce(&mut RowTexts<'a>) -> R) {
         self.shared.lock().row(build);
+    }
+
+    /// Notes that a symbol or code object is gone, so that its definition need not be kept for later pieces.
+    pub fn unload<R: Row>(&self, id: u64) {
+        self.shared.lock().unload::<R>(id);
     }
 
     /// Notes that recording was paused or resumed, for one thread or for all.
@@ -219,6 +236,7 @@ impl Collector {
         let spool = |bytes: &[u8]| self.spool(bytes);
         // The first batch comes at once, so that the file exists from the start.
         let mut timeout = Duration::ZERO;
+        let mut meter = RateMeter::new(now_ns());
         loop {
             let command = select! {
                 recv(self.commanded) -> command => Some(command.ok()?),
@@ -234,7 +252,16 @@ impl Collector {
                     let Ok(is_at_heads) = drain.batch(spool);
                     *self.link.tally.lock() = drain.tally;
                     assert!(!self.must_panic, "a test asked for it");
-                    timeout = if is_at_heads { BATCH_PERIOD } else { Duration::ZERO };
+                    meter.update(&self.link.launch_rate, now_ns());
+                    let period =
+                        if drain.is_about_to_snapshot() { SNAPSHOT_POLL_PERIOD } else { BATCH_PERIOD };
+                    timeout = if is_at_heads { period } else { Duration::ZERO };
+                }
+                Some(Command::Snapshot(asker, reason, reply)) => {
+                    let Ok(()) = drain.catch_up(spool);
+                    let _ = reply.send(drain.ask_for_snapshot(asker, reason));
+                    let Ok(_) = drain.batch(spool);
+                    timeout = Duration::ZERO;
                 }
                 Some(Command::Flush(reply)) => {
                     drain.hasten_snapshot();

@@ -1,5 +1,5 @@
 //! The file's next bytes, between the collector and the writer thread, so that a slow disk holds up
-//! neither the collector nor the program. The byte at file offset N lies at N modulo the spool's size.
+//! neither the collector nor the program. The byte at offset N of all pieces lies at N modulo the spool's size.
 
 use std::sync::atomic::AtomicU8;
 

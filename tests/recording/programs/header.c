@@ -3,5 +3,7 @@
 
 int main(void) {
     return roctape_stop() != ROCTAPE_NOT_RECORDING || roctape_start() != ROCTAPE_NOT_RECORDING ||
-           roctape_flush() != ROCTAPE_NOT_RECORDING || roctape_shutdown() != ROCTAPE_NOT_RECORDING;
+           roctape_flush() != ROCTAPE_NOT_RECORDING ||
+           roctape_snapshot() != ROCTAPE_NOT_RECORDING ||
+           roctape_shutdown() != ROCTAPE_NOT_RECORDING;
 }

@@ -75,6 +75,9 @@ fn finish<R: Row>(id: u64, start_ns: u64, end_ns: u64) {
 /// With `blit_copies`, a kernel that carries out a copy gets a row among the copies too.
 pub fn on_dispatch(record: &Record, user_data: &mut u64, blit_copies: bool) {
     if record.operation == abi::DISPATCH_ENQUEUE && record.phase == abi::PHASE_ENTER {
+        if recorder::running_session().is_some_and(|session| session.is_bounded()) {
+            thread::current().produce(|producer| producer.count_launch());
+        }
         if thread::current().is_recording() && recorder::session().is_some() {
             *user_data = payload(record).map_or(0, |data| enqueue(&data, blit_copies));
         }

@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rocprof_sys::{Record, abi};
 use roctape_collector::format::tables::{CodeObject, Symbol};
+use roctape_collector::live::Session;
 use roctape_collector::options::panics_at;
 
 use super::gpu::device_of;
 use super::payload;
-use crate::recorder;
 use crate::table::markers::text;
+use crate::{control, recorder};
 
 /// HIP copies with kernels of its own where no DMA engine suits.
 const BLIT_COPY_PREFIX: &[u8] = b"__amd_rocclr_copy";
@@ -81,6 +82,11 @@ impl Symbols {
     }
 }
 
+/// The SDK unloads everything at exit, when nobody reads the rings any more.
+fn live_session() -> Option<&'static Session> {
+    recorder::running_session().filter(|_| !control::is_over())
+}
+
 pub fn on_code_object(record: &Record, _: &mut u64) {
     let is_loading = record.phase == abi::PHASE_ENTER;
     if record.operation == abi::CODE_OBJECT_LOAD && is_loading {
@@ -95,11 +101,19 @@ pub fn on_code_object(record: &Record, _: &mut u64) {
             load_address: Some(data.load_address).filter(|&address| address != 0),
             load_bytes: Some(data.load_bytes).filter(|&bytes| bytes != 0),
         });
+    } else if record.operation == abi::CODE_OBJECT_LOAD {
+        if let Some((session, data)) = live_session().zip(payload::<abi::CodeObjectData>(record)) {
+            session.unload::<CodeObject>(data.code_object_id);
+        }
     } else if record.operation == abi::CODE_OBJECT_KERNEL_SYMBOL {
         let Some(data) = payload::<abi::KernelSymbolData>(record) else { return };
         let mut registry = recorder::registry();
         if !is_loading {
-            registry.symbols.0.remove(&data.kernel_id);
+            let was_announced =
+                registry.symbols.0.remove(&data.kernel_id).is_some_and(|known| known.is_announced);
+            if let Some(session) = live_session().filter(|_| was_announced) {
+                session.unload::<Symbol>(data.kernel_id);
+            }
             registry.filters.forget_symbol(data.kernel_id);
             return;
         }

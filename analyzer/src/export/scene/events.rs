@@ -100,7 +100,7 @@ pub(super) fn in_order<'t>(trace: &'t Trace, process: &Process, window: Window) 
         events = events.and(scan(table), convert(table, false));
     }
     // An ending writes the pauses and ranges that were open as ordinary rows.
-    for table in if process.outcome.is_some() { 2 } else { 0 }..TABLES.len() as u8 {
+    for table in if process.has_ended() { 2 } else { 0 }..TABLES.len() as u8 {
         events = events.and(scan(table).unfinished(), convert(table, true));
     }
     events

@@ -70,7 +70,8 @@ impl Scope {
 
     /// Up to when the trace has all of a process's calls.
     pub fn sees_all_until_ns(&self, process: &Process) -> u64 {
-        let has_lost = process.dropped() > 0 || process.damaged_segments() > 0;
+        let has_lost =
+            process.dropped() > 0 || process.damaged_segments() > 0 || process.lacks_its_beginning();
         match process.is_imported() || has_lost || !process.calls_filtered().is_empty() {
             true => 0,
             false => self.parts[process.index].pauses.first().map_or(u64::MAX, |pause| pause.start),

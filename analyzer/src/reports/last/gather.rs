@@ -127,8 +127,8 @@ pub(super) struct Scene<'t> {
 
 impl<'t> Scene<'t> {
     pub fn gather(trace: &'t Trace, process: &'t Process, now: SystemTime) -> Result<Self> {
-        let is_open = process.outcome.is_none();
-        let is_running = is_open && holds_its_file(process);
+        let is_open = !process.has_ended();
+        let is_running = process.outcome.is_none() && holds_its_file(process);
         let mut scene =
             Self { process, is_running, last_ns: None, age_ns: None, has_all_calls: true, items: Vec::new() };
         scene.last_ns = process.event_times().map(|(_, last_ns)| last_ns);

@@ -29,6 +29,7 @@ impl Page {
             Some(Outcome::Partial) => "left a trace that is cut short",
             Some(Outcome::Abrupt) => "called _exit",
             Some(Outcome::Failed) => "outlived its recorder, which had a fault",
+            Some(Outcome::Continued) => "went on running after this",
             None if scene.is_running => "is still running",
             None => "was killed, or is still running",
         };

@@ -99,7 +99,7 @@ pub fn each_block(trace: &Trace, process: &Process, visit: impl FnMut(&Block) ->
         was_paused: paused_until_ns.is_some(),
     };
     // Of other tools, those that have no allocations record a stretch of a run.
-    let saw_the_end = process.is_complete() && (has_rows || !process.is_imported());
+    let saw_the_end = process.is_complete() && process.has_ended() && (has_rows || !process.is_imported());
     let mut follower = Follower {
         trace,
         process,

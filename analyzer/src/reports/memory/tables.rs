@@ -57,6 +57,10 @@ fn explain<'t>(
         memory.was_paused && !memory.sites.is_empty(),
         "recording was paused: what was allocated or freed meanwhile is not in these totals".into(),
     );
+    warn(
+        trace.processes().iter().any(|process| process.lacks_its_beginning()),
+        "what was allocated before the trace's first piece is not in these totals".into(),
+    );
     if !memory.sites.is_empty() {
         report.notes.push(match trace.processes().iter().any(runs_pytorch) {
             true => {

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use super::{Extent, INDEX, IndexRow, Node, Totals};
 use crate::format::density::ROWS_PER_BYTE;
-use crate::format::frame::{FILE_HEADER_BYTES, SEGMENT_HEADER_BYTES, SegmentHeader};
+use crate::format::frame::{SEGMENT_HEADER_BYTES, SegmentHeader};
 use crate::format::source::{SegmentRef, Source};
 
 const MAX_LEVEL: u64 = 16;
@@ -35,10 +35,10 @@ enum Content {
 
 /// The roots of the index and the stretches between them, in file order.
 pub(crate) fn find_parts(source: &Source) -> io::Result<Vec<Part>> {
-    let (mut parts, mut end, mut failures) = (Vec::new(), source.len_bytes, 0);
-    while end > FILE_HEADER_BYTES as u64 {
+    let (mut parts, mut end, mut failures) = (Vec::new(), source.end, 0);
+    while end > source.first_offset() {
         let root = last_root(source, end, &mut failures)?;
-        let start = root.as_ref().map_or(FILE_HEADER_BYTES as u64, |root| root.node.end);
+        let start = root.as_ref().map_or(source.first_offset(), |root| root.node.end);
         if start < end {
             let (segments, totals) = without_index(source.walk(start..end)?);
             let node = Node { level: 0, start, offset: end, end, totals: totals.clone() };
@@ -55,7 +55,7 @@ pub(crate) fn find_parts(source: &Source) -> io::Result<Vec<Part>> {
 fn last_root(source: &Source, end: u64, failures: &mut u32) -> io::Result<Option<Part>> {
     let mut before = end;
     while *failures < MAX_FAILURES {
-        let from = end.saturating_sub(MAX_SEARCH_BYTES);
+        let from = end.saturating_sub(MAX_SEARCH_BYTES).max(source.start);
         let Some(at) = source.find_last(INDEX.id, from..before)? else { break };
         match Some(at).filter(|at| at.end() <= end).and_then(|at| Part::read(source, &at)) {
             Some(root) => return Ok(Some(root)),
@@ -76,7 +76,8 @@ impl Part {
     fn read(source: &Source, at: &SegmentRef) -> Option<Self> {
         let rows = source.read(at).ok()?.rows::<IndexRow>().ok()?;
         let &IndexRow { level, start, .. } = rows.first()?;
-        if level > MAX_LEVEL || start < FILE_HEADER_BYTES as u64 {
+        let start = start.checked_add(source.start)?;
+        if level > MAX_LEVEL || start < source.first_offset() {
             return None;
         }
         let mut end = start;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::definitions::symbol_of;
 use super::{Assembler, Early, OpenCall, Record};
 use crate::format::tables::{self, Kernel, Transfer};
 use crate::format::{Cell, Row, Table, TextId};
@@ -71,6 +72,7 @@ impl Assembler {
         if words.len() <= column::GRAPH {
             return;
         }
+        self.need(symbol_of(table, words));
         let thread = &mut self.threads[ring];
         let is_pending = header.has(flag::PENDING);
         if is_pending {

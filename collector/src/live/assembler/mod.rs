@@ -1,6 +1,7 @@
 //! Turns records into rows. It keeps what has begun and not ended: each thread's calls and ranges,
 //! start/stop ranges, pauses, and GPU work in flight.
 
+mod definitions;
 mod launches;
 mod open_state;
 mod pauses;
@@ -9,17 +10,18 @@ use hashbrown::HashMap;
 
 use self::launches::InFlight;
 use self::pauses::{OpenRange, Pauses};
+use super::catalog::{Catalog, Definition, Key};
 use super::clock::Converter;
 use super::record::{CallArgs, Header, Kind, PREFIX_WORDS, RowTexts, flag};
 use super::ring::Ring;
 use crate::format::tables::{self, Call, Loss, LossCause, Mark, Range, RangeKind};
-use crate::format::{MAX_COLUMNS, MAX_PATH_DEPTH, Row, SegmentEncoder, TextId, Texts};
+use crate::format::{MAX_COLUMNS, MAX_PATH_DEPTH, Row, SegmentEncoder, Shape, TextId, Texts};
 
 /// Start/stop ranges that may be open at once, and their names' size. A program can leak them.
 const MAX_PROCESS_RANGES: usize = 1 << 15;
 const MAX_KEPT_TEXT_BYTES: usize = 4 << 20;
 /// Texts pile up to this size, beyond those still in use, before the unused ones are dropped.
-const SPARE_TEXT_BYTES: usize = 256 << 10;
+pub const SPARE_TEXT_BYTES: usize = 256 << 10;
 
 /// A record, where it lies in its ring.
 #[derive(Clone, Copy)]
@@ -117,6 +119,9 @@ impl Thread {
 pub struct Assembler {
     pub encoder: SegmentEncoder,
     pub next_call_id: u64,
+    pub catalog: Catalog,
+    /// The latest time of the threads that are no longer followed.
+    pub earlier_ns: u64,
     texts: Texts,
     kept_text_bytes: usize,
     threads: Vec<Thread>,
@@ -128,10 +133,12 @@ pub struct Assembler {
 }
 
 impl Assembler {
-    pub fn new() -> Self {
+    pub fn new(catalog: Catalog) -> Self {
         Self {
             encoder: SegmentEncoder::new(false),
             next_call_id: 1,
+            catalog,
+            earlier_ns: 0,
             texts: Texts::default(),
             kept_text_bytes: 0,
             threads: Vec::new(),
@@ -249,7 +256,15 @@ impl Assembler {
                 let thread = Some(header.value().into()).filter(|&id| id != 0);
                 pauses.switch(now_ns, thread, recording, |ended| encoder.push(&ended, texts));
             }
-            Kind::ThreadStart => thread.id = Some(header.value().into()),
+            Kind::Unload => {
+                if let Some(table) = tables::by_id(header.value() as u16) {
+                    self.catalog.retire(Key::of(table, record.body(0)));
+                }
+            }
+            Kind::ThreadStart => {
+                thread.id = Some(header.value().into());
+                self.need(Key::thread_names(header.value().into()));
+            }
             Kind::ThreadEnd => self.end_thread(ring, now_ns),
         }
         Ok(())
@@ -273,6 +288,10 @@ impl Assembler {
 
     fn take_row(&mut self, ring: usize, record: Record, now_ns: u64) {
         let Some(table) = tables::by_id(record.header.value() as u16) else { return };
+        if table.shape == Shape::Definition {
+            let body = (0..record.body_words()).map(|index| record.body(index)).collect();
+            return Definition::new(table, body).into_iter().for_each(|definition| self.define(definition));
+        }
         let mut words: [u64; MAX_COLUMNS] = std::array::from_fn(|index| record.body(index));
         let words = &mut words[..table.columns.len()];
 
@@ -300,6 +319,8 @@ impl Assembler {
     /// A thread can end inside a call, by `pthread_exit` or cancellation, and with ranges open.
     fn end_thread(&mut self, ring: usize, end_ns: u64) {
         let thread = std::mem::take(&mut self.threads[ring]);
+        self.earlier_ns = self.earlier_ns.max(end_ns);
+        thread.id.into_iter().flat_map(Key::thread_names).for_each(|key| self.catalog.retire(key));
         for &row in thread.calls.iter().filter_map(OpenCall::shown) {
             self.push(&Call { duration_ns: end_ns.wrapping_sub(row.start_ns) as i64, ..row });
         }

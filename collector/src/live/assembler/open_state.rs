@@ -10,7 +10,13 @@ use crate::format::{Cell, MAX_COLUMNS, Malformed, Row, Segment, SegmentEncoder, 
 impl Assembler {
     /// A time that is not before anything taken in.
     pub fn latest_ns(&self) -> u64 {
-        self.threads.iter().map(|thread| thread.latest_ns).max().unwrap_or(0)
+        self.threads.iter().map(|thread| thread.latest_ns).fold(self.earlier_ns, u64::max)
+    }
+
+    /// When the oldest GPU work in flight was launched.
+    pub fn oldest_launch_ns(&self) -> Option<u64> {
+        let oldest = [Kernel::TABLE, Transfer::TABLE].map(|table| self.in_flight.of(table).next());
+        oldest.into_iter().flatten().map(|words| words[column::START]).min()
     }
 
     /// Encodes the open state at `time_ns`, with at most `limit` of each kind that can run to thousands.

@@ -141,6 +141,11 @@ fn set_kernel_filters_aside(settings: &mut Settings) -> anyhow::Result<()> {
 impl DropIn {
     /// Makes the output's folder now, so that a bad one is refused before the program starts.
     pub fn prepare(&mut self, options: &mut Options, command: &mut Command) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            !options.flight.keep.is_limited() && options.flight.triggers.is_empty(),
+            "rocprofv3's files are of a whole run, so its flags do not go with --keep or --snapshot-when: \
+             record without them, and convert with `roctape export`"
+        );
         if !self.preload.is_empty() {
             let all = self.preload.iter().cloned().chain(std::env::var_os("LD_PRELOAD"));
             command.env(

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use roctape_collector::format::Row;
 use roctape_collector::format::tables::{Call, Domain};
+use roctape_collector::hip_status::is_fault;
 
 use super::{Case, FAILED_CALL, Finding, Wording, label, range_path};
 use crate::model::{Batch, Result};
@@ -66,7 +67,7 @@ fn add_failures(failures: &mut Failures, batch: &Batch) {
         let is_hip =
             process.operations.get(&call.operation).is_some_and(|known| known.domain == Some(Domain::Hip));
         let name = process.operation_name(call.operation);
-        if is_hip && !is_probe(&name, result_name(Domain::Hip, result).unwrap_or_default()) {
+        if is_hip && is_fault(&name, result) {
             let at_ns = process.trace_ns(call.start_ns);
             let (times, first) = failures.entry((name.into(), result)).or_insert((0, (u64::MAX, None)));
             *times += 1;
@@ -75,25 +76,4 @@ fn add_failures(failures: &mut Failures, batch: &Batch) {
             }
         }
     }
-}
-
-/// Whether libraries make the call to learn something, and expect this status.
-fn is_probe(function: &str, status: &str) -> bool {
-    let is_one_of = |prefixes: &[&str]| prefixes.iter().any(|prefix| function.starts_with(prefix));
-    // These only repeat another call's status.
-    is_one_of(&["hipGetLastError", "hipPeekAtLastError", "hipExtGetLastError"])
-        || match status {
-            "hipErrorInvalidValue" | "hipErrorNotSupported" => is_one_of(&[
-                "hipPointerGetAttribute",
-                "hipDrvPointerGetAttribute",
-                "hipHostGetDevicePointer",
-                "hipHostGetFlags",
-                "hipDeviceGetAttribute",
-                "hipGetProcAddress",
-            ]),
-            "hipErrorNotFound" => is_one_of(&["hipModuleGet", "hipMemGetAddressRange", "hipGetProcAddress"]),
-            "hipErrorNoDevice" => is_one_of(&["hipGetDeviceCount"]),
-            "hipErrorPeerAccessAlreadyEnabled" | "hipErrorHostMemoryAlreadyRegistered" => true,
-            _ => false,
-        }
 }

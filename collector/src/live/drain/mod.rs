@@ -1,15 +1,21 @@
 //! Reads the rings in batches. A batch's records stay in their rings until its segments and a
 //! checkpoint are in the arena.
 
+mod cutting;
+
 use std::sync::atomic::Ordering;
 
 use super::arena::Arena;
-use super::assembler::{Assembler, Early, Record};
+use super::assembler::{Assembler, Early, Record, SPARE_TEXT_BYTES};
+use super::catalog::{Catalog, Definition};
 use super::checkpoint::{Checkpoint, RingMark};
 use super::clock::{Converter, read_ns};
+use super::flight::{Flight, FlightMark};
+use super::pieces::Cut;
 use super::record::{Header, PREFIX_WORDS};
+use crate::flight::FlightOptions;
 use crate::format::tables::{Anchor, Ending, Loss, LossCause, Outcome};
-use crate::format::{Indexer, SegmentEncoder, file_header};
+use crate::format::{Indexer, SegmentEncoder};
 
 /// The ring of definitions and pauses, which the session claims first.
 const SHARED_RING: usize = 0;
@@ -55,6 +61,10 @@ pub struct Drain<'a> {
     first_ring: usize,
     open_encoder: SegmentEncoder,
     indexer: Indexer,
+    flight: Flight,
+    /// The words that the batch may still take from the rings.
+    allowance: u64,
+    /// Of all pieces so far.
     file_bytes: u64,
     ended: bool,
     reported_losses: [u64; LossCause::ALL.len()],
@@ -67,22 +77,32 @@ pub struct Drain<'a> {
 
 impl<'a> Drain<'a> {
     /// Makes a new arena ready for [`Self::resume`].
-    pub fn prepare(arena: &Arena) {
+    pub fn prepare(arena: &Arena, options: &FlightOptions) {
+        let mut catalog = Catalog::default();
+        options.properties().iter().for_each(|(key, value)| catalog.add(Definition::property(key, value)));
+        let baseline = arena.clock().reading();
         let start = Checkpoint {
             file_bytes: 0,
             ended: false,
             next_call_id: 1,
-            baseline: arena.clock().reading(),
+            baseline,
+            latest_ns: 0,
+            definitions: catalog.store(arena),
+            flight: FlightMark { piece: 1, piece_ns: baseline.ns, ..FlightMark::default() },
             reported_losses: Default::default(),
             rings: Vec::new(),
             open_segments: Vec::new(),
         };
+        arena.header().pieces.set_cut(1, Cut { time_ns: baseline.ns, ..Cut::default() });
         start.store(arena);
     }
 
     /// Carries on from a checkpoint. The bytes of later batches follow its `file_bytes`.
     pub fn resume(arena: &'a Arena, checkpoint: &Checkpoint, indexer: Indexer) -> Self {
-        let mut assembler = Assembler::new();
+        let catalog = Catalog::load(arena, checkpoint.definitions);
+        let options = FlightOptions::from_properties(|key| catalog.property(key));
+        let mut assembler = Assembler::new(catalog);
+        assembler.earlier_ns = checkpoint.latest_ns;
         assembler.next_call_id = checkpoint.next_call_id;
         assembler.expect_rings(checkpoint.rings.len());
         for (ring, mark) in checkpoint.rings.iter().enumerate() {
@@ -91,8 +111,8 @@ impl<'a> Drain<'a> {
         if let Err(cause) = assembler.restore_open(&checkpoint.open_segments) {
             tracing::warn!("the calls and ranges that were open are lost: {cause}");
         }
-        if checkpoint.file_bytes == 0 {
-            assembler.encoder.bytes.extend(file_header());
+        if checkpoint.file_bytes == checkpoint.flight.piece_offset {
+            assembler.begin_piece();
         }
         Self {
             tally: Tally::default(),
@@ -107,6 +127,8 @@ impl<'a> Drain<'a> {
             first_ring: 0,
             open_encoder: SegmentEncoder::new(true),
             indexer,
+            flight: Flight::new(options, checkpoint.flight),
+            allowance: 0,
             file_bytes: checkpoint.file_bytes,
             ended: checkpoint.ended,
             reported_losses: checkpoint.reported_losses,
@@ -121,16 +143,18 @@ impl<'a> Drain<'a> {
 
     /// Encodes what the rings hold, gives it to `write`, and frees the rings.
     /// Returns false if the batch had to leave records behind.
-    pub fn batch<E>(&mut self, write: impl FnOnce(&[u8]) -> Result<(), E>) -> Result<bool, E> {
+    pub fn batch<E>(&mut self, mut write: impl FnMut(&[u8]) -> Result<(), E>) -> Result<bool, E> {
         let stop = self.read_rings();
         let now_ns = self.converter.now_ns();
         self.add_bookkeeping(now_ns);
         self.assembler.end_batch(now_ns);
+        self.check_triggers();
         self.snapshot_is_stale |= self.has_progressed;
         if self.snapshot_is_stale && now_ns >= self.snapshot_ns + SNAPSHOT_PERIOD_NS {
             self.add_snapshot(now_ns, PERIODIC_LIMIT);
         }
-        self.commit(write)?;
+        self.commit(&mut write)?;
+        self.cut_if_due(write)?;
         Ok(stop == Stop::AtHead)
     }
 
@@ -160,6 +184,9 @@ impl<'a> Drain<'a> {
             return Ok(());
         }
         self.catch_up(&mut write)?;
+        if self.flight.is_waiting() {
+            self.cut(true, &mut write)?;
+        }
         let time_ns = self.converter.now_ns().max(self.assembler.latest_ns());
         self.add_snapshot(time_ns, FULL_LIMIT);
         self.assembler.cut_everything(time_ns);
@@ -180,6 +207,7 @@ impl<'a> Drain<'a> {
             cursor.head = self.arena.ring(ring).head();
         }
         self.converter.update(self.arena.clock().reading());
+        self.allowance = self.flight.options.keep.batch_bytes() / 8;
 
         let thread_rings =
             (0..count).map(|ring| (ring + self.first_ring) % count).filter(|&ring| ring != SHARED_RING);
@@ -209,6 +237,9 @@ impl<'a> Drain<'a> {
     fn read_ring(&mut self, index: usize, may_skip: bool) -> Stop {
         let ring = self.arena.ring(index);
         let Cursor { mut position, head, waited_up_to } = self.cursors[index];
+        let last = position.saturating_add(self.allowance);
+        let kept_bytes = self.flight.options.keep.batch_bytes().min(BATCH_BYTES as u64) as usize;
+        let max_bytes = BATCH_BYTES.min(SPARE_TEXT_BYTES + kept_bytes);
         let mut stop = Stop::AtHead;
         while position < head {
             let header = Header(ring.word(position));
@@ -232,11 +263,12 @@ impl<'a> Drain<'a> {
             } else {
                 position += header.words();
             }
-            if self.assembler.batch_bytes() > BATCH_BYTES {
+            if self.assembler.batch_bytes() > max_bytes || position > last {
                 stop = Stop::OverBudget;
                 break;
             }
         }
+        self.allowance = last.saturating_sub(position);
         self.has_progressed |= position != self.cursors[index].position;
         self.cursors[index].position = position;
         stop
@@ -251,10 +283,14 @@ impl<'a> Drain<'a> {
             }
         }
         if self.has_progressed && self.anchor_ns.is_none_or(|last_ns| time_ns >= last_ns + ANCHOR_PERIOD_NS) {
-            let (time_ns, unix_ns) = (read_ns(libc::CLOCK_BOOTTIME), read_ns(libc::CLOCK_REALTIME));
-            self.assembler.push(&Anchor { time_ns, unix_ns });
-            self.anchor_ns = Some(time_ns);
+            self.add_anchor();
         }
+    }
+
+    fn add_anchor(&mut self) {
+        let (time_ns, unix_ns) = (read_ns(libc::CLOCK_BOOTTIME), read_ns(libc::CLOCK_REALTIME));
+        self.assembler.push(&Anchor { time_ns, unix_ns });
+        self.anchor_ns = Some(time_ns);
     }
 
     fn add_snapshot(&mut self, time_ns: u64, limit: usize) {
@@ -277,10 +313,21 @@ impl<'a> Drain<'a> {
         if !self.ended {
             self.indexer.extend(bytes);
         }
+        self.hand_over(write)?;
+        self.store_checkpoint();
+        Ok(())
+    }
+
+    fn hand_over<E>(&mut self, write: impl FnOnce(&[u8]) -> Result<(), E>) -> Result<(), E> {
+        let bytes = &mut self.assembler.encoder.bytes;
         write(bytes)?;
         self.file_bytes += bytes.len() as u64;
         bytes.clear();
+        Ok(())
+    }
 
+    fn store_checkpoint(&mut self) {
+        let definitions = self.assembler.catalog.store(self.arena);
         let open = self.assembler.encode_open(&mut self.open_encoder, self.converter.now_ns(), FULL_LIMIT);
         self.tally = Tally {
             events: self.assembler.encoder.events,
@@ -296,6 +343,9 @@ impl<'a> Drain<'a> {
             ended: self.ended,
             next_call_id: self.assembler.next_call_id,
             baseline: self.converter.baseline(),
+            latest_ns: self.assembler.latest_ns(),
+            definitions,
+            flight: self.flight.mark,
             reported_losses: self.reported_losses,
             rings: self.cursors.iter().enumerate().map(mark).collect(),
             open_segments: std::mem::take(&mut self.open_encoder.bytes),
@@ -304,6 +354,5 @@ impl<'a> Drain<'a> {
         for (ring, cursor) in self.cursors.iter().enumerate() {
             self.arena.ring(ring).release(cursor.position);
         }
-        Ok(())
     }
 }
