@@ -41,7 +41,7 @@ export function drawFlame(
     const gap = Math.min(1, across / 4);
     const place = { x, y, width: across - gap, height: ROW_HEIGHT - 2, rx: Math.min(3, across / 4) };
     const group = shape("g", { "data-index": index }, shape("rect", { ...place, fill: hex(fill) }));
-    if (drawing.matches?.(frame) === false) group.setAttribute("opacity", "0.28");
+    if (drawing.matches?.(frame) === false) group.setAttribute("opacity", "0.4");
     if (across >= MIN_LABEL_WIDTH) {
       const [label, amount] = [legible(frame.label ?? frame.name), drawing.amount(frame)];
       const [room, ink] = [across - 2 * PADDING, { y: y + 16, fill: hex(text) }];

@@ -15,6 +15,10 @@ import { attachTip, indexAt, naming } from "./tip";
 const MIN_ONE_LINE_WIDTH = 760;
 const ONE_LINE_HEIGHT = 32;
 const TWO_LINE_HEIGHT = 53;
+const NAME_WIDTH = 450;
+const MIN_CELL_WIDTH = 70;
+/** Left and right of the cells of a two-line row. */
+const [ROW_INSET, ROW_PADDING] = [6, 14];
 const SPARE_ROWS = 6;
 const SHEET_PADDING = 14;
 
@@ -74,6 +78,12 @@ export class TableView implements View<Table> {
     this.columns = columns
       .map((column, at) => ({ ...column, at }))
       .filter(({ unit, at }) => unit !== "text" || rows.some((row) => row.cells[at] !== null));
+    const counts = this.columns.filter(({ unit }) => unit === "count");
+    const most = rows.reduce(
+      (most, { cells }) => Math.max(most, ...counts.map(({ at }) => Number(cells[at]))),
+      0,
+    );
+    this.grid.style.setProperty("--count-width", `${formatCount(most).length + 1}ch`);
     this.cap.hidden = rows.length === rowCount;
     this.cap.textContent =
       `These are the ${formatCount(rows.length)} of ${counted(rowCount, "names")} with the most time. ` +
@@ -132,6 +142,11 @@ export class TableView implements View<Table> {
     this.grid.style.setProperty("--row-height", `${this.rowHeight}px`);
     this.lines.style.height = `${this.rows.length * this.rowHeight}px`;
     this.grid.style.setProperty("--seen-width", `${this.grid.clientWidth}px`);
+    // Whole columns fill the width: a number that is cut off reads as another.
+    const room = this.grid.clientWidth - (isNarrow ? ROW_INSET : NAME_WIDTH) - ROW_PADDING;
+    const fitting = Math.max(1, Math.floor(room / MIN_CELL_WIDTH));
+    this.grid.style.setProperty("--name-width", `${NAME_WIDTH}px`);
+    this.grid.style.setProperty("--cell-width", `${room / fitting}px`);
     const first = Math.max(0, Math.floor(this.grid.scrollTop / this.rowHeight) - SPARE_ROWS);
     const count = Math.ceil(this.body.clientHeight / this.rowHeight) + 2 * SPARE_ROWS;
     const lines = this.rows.slice(first, first + count).map((row, offset) => this.line(row, first + offset));
