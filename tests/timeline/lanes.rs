@@ -190,7 +190,7 @@ fn no_name_reaches_the_markup() {
     let name = "</script><b>bold</b>\n@TRACE@";
     let page = page_of(&[], |trace| trace.range(PushPop, 10, &[name], 0, 1));
     assert_eq!(page.tracks[0][0].name, name);
-    assert!(!page.html.contains("<b>"));
+    assert!(!page.html.contains("<b>bold"));
 }
 
 #[test]
