@@ -20,6 +20,7 @@ from reading import reading
 from runs import Bench
 from scaling import scaling
 from table import Row, markdown
+from viewing import viewing
 
 SECTIONS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "calls": calls,
@@ -28,6 +29,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "size": trace_size,
     "memory": memory,
     "reading": reading,
+    "viewing": viewing,
     "importing": importing,
     "scaling": scaling,
     "idle": idle,

@@ -6,6 +6,7 @@ mod ctl;
 mod doctor;
 mod launcher;
 mod mcp;
+mod server;
 mod watch;
 
 use std::process::ExitCode;
@@ -35,6 +36,7 @@ enum Command {
     Diff(commands::diff::Args),
     Info(commands::info::Args),
     Timeline(commands::timeline::Args),
+    View(commands::view::Args),
     Sql(commands::sql::Args),
     Export(commands::export::Args),
     Ctl(commands::ctl::Args),
@@ -65,6 +67,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Diff(args) => commands::diff::run(args),
         Command::Info(args) => commands::info::run(args),
         Command::Timeline(args) => commands::timeline::run(args),
+        Command::View(args) => commands::view::run(args),
         Command::Sql(args) => commands::sql::run(args),
         Command::Export(args) => commands::export::run(args),
         Command::Ctl(args) => commands::ctl::run(args),

@@ -12,6 +12,7 @@ use crate::model::{self, Process, Sorter, Trace, Window};
 use crate::reports::memory::{Fate, Place, each_block};
 
 const SORT_BUDGET_BYTES: usize = 16 << 20;
+const KERNELS_IN_FLIGHT: &str = "Kernels in flight";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Gauge {
@@ -27,6 +28,20 @@ pub enum Unit {
     Bytes,
     #[serde(rename = "number")]
     Unknown,
+}
+
+impl Gauge {
+    pub fn counts_kernels(&self) -> bool {
+        self.name == KERNELS_IN_FLIGHT
+    }
+}
+
+/// The kernels in flight cost in proportion to the window, and the others to the trace.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    All,
+    Kernels,
+    Others,
 }
 
 /// Which kernels count in a window: those that are drawn beside the gauges.
@@ -69,14 +84,30 @@ pub fn each_sample<E: From<model::Error>>(
     process: &Process,
     window: Window,
     kernels: Kernels,
+    visit: impl FnMut(&Gauge, u64, f64) -> Result<(), E>,
+) -> Result<u64, E> {
+    each_sample_of(Wanted::All, trace, process, window, kernels, visit)
+}
+
+pub fn each_sample_of<E: From<model::Error>>(
+    wanted: Wanted,
+    trace: &Trace,
+    process: &Process,
+    window: Window,
+    kernels: Kernels,
     mut visit: impl FnMut(&Gauge, u64, f64) -> Result<(), E>,
 ) -> Result<u64, E> {
     let sorter = Sorter::new(SORT_BUDGET_BYTES);
     let mut changes =
         Changes { trace, process, window, kernels, gauges: Vec::new(), positions: HashMap::new(), sorter };
-    changes.add_kernels()?;
-    changes.add_memory()?;
-    let untimed = changes.add_hardware()?;
+    let mut untimed = 0;
+    if wanted != Wanted::Others {
+        changes.add_kernels()?;
+    }
+    if wanted != Wanted::Kernels {
+        changes.add_memory()?;
+        untimed = changes.add_hardware()?;
+    }
     let mut values = vec![0.0; changes.gauges.len()];
     let mut sorted = changes.sorter.peekable();
     while let Some(Change { gauge, time_ns, step }) = sorted.next().transpose()? {
@@ -113,7 +144,7 @@ impl Changes<'_> {
         };
         kernels.columns(&["start_ns", "duration_ns", "device"]).try_for_each(|batch| {
             batch.rows().try_for_each(|kernel: Kernel| {
-                let gauge = self.gauge(kernel.device, "Kernels in flight", Unit::Count);
+                let gauge = self.gauge(kernel.device, KERNELS_IN_FLIGHT, Unit::Count);
                 self.push(gauge, kernel.start_ns, Step::Add(1))?;
                 self.push(gauge, kernel.end_ns(), Step::Add(-1))
             })

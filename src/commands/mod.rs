@@ -15,3 +15,4 @@ pub mod record;
 pub mod report;
 pub mod sql;
 pub mod timeline;
+pub mod view;

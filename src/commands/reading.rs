@@ -45,12 +45,17 @@ impl TraceArgs {
     }
 
     pub fn open_from(&self, traces: &dyn Traces) -> anyhow::Result<(Trace, Window)> {
+        let window = self.window()?;
+        Ok((traces.open(&self.traces)?, window))
+    }
+
+    pub fn window(&self) -> anyhow::Result<Window> {
         let window = Window {
             since_ns: self.since.unwrap_or(Window::ALL.since_ns),
             until_ns: self.until.unwrap_or(Window::ALL.until_ns),
         };
         ensure!(window.since_ns < window.until_ns, "the window is empty: --until must be later than --since");
-        Ok((traces.open(&self.traces)?, window))
+        Ok(window)
     }
 }
 

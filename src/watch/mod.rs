@@ -2,8 +2,8 @@
 
 mod bar;
 
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
@@ -35,6 +35,17 @@ pub fn watched<T>(work: impl FnOnce() -> T) -> T {
     }
     mask(libc::SIG_UNBLOCK, &signals);
     result
+}
+
+/// A program that watched work starts would inherit its blocked signals.
+pub fn unblock_signals_in(command: &mut Command) {
+    let signals = stopping_signals();
+    let unblock = move || {
+        mask(libc::SIG_UNBLOCK, &signals);
+        Ok(())
+    };
+    // SAFETY: changing the signal mask is safe between fork and exec.
+    unsafe { command.pre_exec(unblock) };
 }
 
 fn watch(progress: &Progress, signals: &sigset_t) {

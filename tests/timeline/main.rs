@@ -9,4 +9,5 @@ mod recording;
 mod source;
 mod svg;
 mod tracks;
+mod view;
 mod windows;

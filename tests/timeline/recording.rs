@@ -94,6 +94,11 @@ impl Recording {
         self.writer.flush().unwrap();
     }
 
+    /// Writes the rows since the last segments as those of a snapshot.
+    pub fn end_open_segments(&mut self) {
+        self.writer.flush_open().unwrap();
+    }
+
     pub fn finish(mut self) {
         self.push(Ending { time_ns: BOOT_NS, outcome: Some(Outcome::Finished) });
         self.abandon();

@@ -86,14 +86,14 @@ impl Process {
     }
 
     /// Whether the segment may hold ranges or pauses that were open at the cut.
-    pub(super) fn crosses_cut(&self, at: &SegmentRef) -> bool {
+    pub(crate) fn crosses_cut(&self, at: &SegmentRef) -> bool {
         self.cut_ns.is_some_and(|cut_ns| at.header.min_ns < cut_ns)
             && [Range::TABLE.id, Pause::TABLE.id].contains(&at.header.table)
     }
 
     /// Has such rows begin with the process's first event, and marks the ranges: not all that they held is here.
     /// `columns` has the start and the duration.
-    pub(super) fn clip_to_cut(&self, table: &Table, columns: &mut [Vec<u64>]) {
+    pub(crate) fn clip_to_cut(&self, table: &Table, columns: &mut [Vec<u64>]) {
         let (cut_ns, first_ns) =
             (self.cut_ns.unwrap_or(0), self.event_times().map_or(0, |(first_ns, _)| first_ns));
         let flag = (table.id == Range::TABLE.id).then_some(const { Range::TABLE.position("cut_start") });

@@ -156,7 +156,7 @@ impl Process {
     }
 
     /// A table's segments in the last snapshot.
-    pub(super) fn open_segments(&self, table: &Table) -> impl Iterator<Item = &SegmentRef> + use<'_> {
+    pub(crate) fn open_segments(&self, table: &Table) -> impl Iterator<Item = &SegmentRef> + use<'_> {
         let id = table.id;
         self.file
             .last_snapshot()
@@ -274,7 +274,7 @@ impl Process {
     }
 
     /// What its clock read at an edge of a window. The ends of trace time stand for all beyond them.
-    pub(super) fn clock_at_edge(&self, trace_ns: u64) -> u64 {
+    pub(crate) fn clock_at_edge(&self, trace_ns: u64) -> u64 {
         match trace_ns {
             0 | u64::MAX => trace_ns,
             _ => (self.origin_ns + i128::from(trace_ns)).clamp(0, u64::MAX.into()) as u64,

@@ -58,6 +58,11 @@ impl Progress {
         CURRENT.with_borrow(Clone::clone).unwrap_or_default()
     }
 
+    /// Lets work be cancelled that reads a trace which other work opened.
+    pub(crate) fn check_current() -> Result<()> {
+        CURRENT.with_borrow(|current| current.as_ref().map_or(Ok(()), Self::check))
+    }
+
     /// The work soon fails with [`Error::Cancelled`].
     pub fn cancel(&self) {
         self.0.is_cancelled.store(true, Ordering::Relaxed);

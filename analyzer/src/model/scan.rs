@@ -5,7 +5,7 @@ use roctape_collector::format::{Cell, Row, SegmentRef, Shape, Storage, Table, Te
 
 use super::filter::Rows;
 use super::parallel::{Placed, in_parallel};
-use super::{Process, Result, Trace, Window};
+use super::{Process, Progress, Result, Trace, Window};
 
 const START: usize = 0;
 const DURATION: usize = 1;
@@ -158,13 +158,13 @@ impl<'t> Scan<'t> {
     }
 
     /// Decodes a segment into `columns`; `None` if it is damaged.
-    pub(super) fn load<'a>(
+    pub(crate) fn load<'a>(
         &self,
         process: &'a Process,
         at: &SegmentRef,
         columns: &'a mut Vec<Vec<u64>>,
     ) -> Result<Option<Batch<'a>>> {
-        self.trace.progress().check()?;
+        self.trace.progress().check().and_then(|()| Progress::check_current())?;
         columns.resize(self.table.columns.len(), Vec::new());
         columns.iter_mut().for_each(Vec::clear);
         let is_inside = |clock_ns| self.window.contains(process.trace_ns(clock_ns));
@@ -223,6 +223,13 @@ impl<'t> Scan<'t> {
             self.window.overlaps(start_ns, start_ns.saturating_add(elapsed_ns as u64))
         };
         columns[START].iter().enumerate().map(is_inside).collect()
+    }
+}
+
+impl<'a> Batch<'a> {
+    /// One without rows or texts.
+    pub(crate) fn empty(process: &'a Process, table: &'static Table) -> Self {
+        Self { process, texts: TextList::default(), table, len: 0, columns: &[] }
     }
 }
 

@@ -224,6 +224,16 @@ impl Columns<'_> {
 }
 
 impl Process {
+    /// For a reader that is no scan, so that the verdict need not read the segment again.
+    pub(crate) fn judge_segment(
+        &self,
+        at: &SegmentRef,
+        segment: &Segment,
+        decoded: &[Vec<u64>],
+    ) -> Result<(), Malformed> {
+        self.judge.see(at, segment, decoded)
+    }
+
     /// What the segments that have been judged so far show.
     pub fn doubts(&self) -> Doubts {
         self.judge.judged.lock().doubts

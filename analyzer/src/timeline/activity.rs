@@ -8,7 +8,7 @@ use super::lanes::Lane;
 use super::outline::Outline;
 use super::shape::{Extent, Shape};
 
-const SLICES: u64 = 1024;
+pub(super) const SLICES: u64 = 1024;
 
 /// Of the GPUs; without GPU work, of the threads' calls; and without those, of the ranges.
 pub(super) fn of_tracks(outline: &Outline, tracks: &[Vec<Shape>]) -> Vec<f32> {

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use roctape_collector::format::TextId;
-use roctape_collector::format::tables::{Call, Direction, Domain, Kernel, Mark, Range, RangeKind, Transfer};
+use roctape_collector::format::tables::{
+    Call, Direction, Domain, Kernel, Mark, Pause, Range, RangeKind, Transfer,
+};
 
 use super::kind::Kind;
 use super::lanes::thread_title;
@@ -11,6 +13,8 @@ use super::shape::{Caption, TextPool, Word};
 use crate::model::Batch;
 use crate::names;
 
+/// Follows the name of an event that had not ended at the last snapshot.
+pub(super) const UNFINISHED: &str = " (unfinished)";
 pub(super) const KERNEL_LABEL_COLUMNS: usize = 48;
 const PATH_SEPARATOR: &str = " › ";
 /// Statuses that answer a question, and are no failure.
@@ -48,6 +52,11 @@ impl<'a> Captions<'a> {
 
     pub fn mark(&mut self, row: &Mark, pool: &mut TextPool) -> Caption {
         Caption::new(Kind::Mark, self.name(row.name, pool), [self.path(row.range, pool)])
+    }
+
+    pub fn pause(&mut self, row: &Pause, pool: &mut TextPool) -> Caption {
+        let name = if row.thread.is_some() { "Recording paused for this thread" } else { "Recording paused" };
+        Caption::new(Kind::Pause, pool.word(name), [])
     }
 
     pub fn call(&mut self, row: &Call, pool: &mut TextPool) -> Caption {

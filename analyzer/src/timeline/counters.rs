@@ -4,8 +4,8 @@
 //! cell become one sample. Each counter has its own width, and the one with the most samples gives way.
 
 use super::outline::{Counter, Outline};
-use crate::gauges::{self, Gauge, Kernels};
-use crate::model::{Error, Result, Trace, Window};
+use crate::gauges::{self, Gauge, Kernels, Wanted};
+use crate::model::{Error, Process, Result, Trace, Window};
 
 /// From its time until the next sample's, a counter is at `last`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,14 +23,19 @@ impl Sample {
 }
 
 pub(super) struct Series {
-    process: usize,
-    gauge: Gauge,
+    pub process: usize,
+    pub gauge: Gauge,
     /// A cell is 2 to this power wide.
     cell_bits: u32,
     pub samples: Vec<Sample>,
 }
 
 impl Series {
+    /// Its changes within this long may be merged.
+    pub fn cell_ns(&self) -> u64 {
+        2u64.saturating_pow(self.cell_bits)
+    }
+
     fn cell(&self, sample: &Sample) -> u64 {
         sample.time_ns.unbounded_shr(self.cell_bits)
     }
@@ -62,15 +67,32 @@ pub(super) struct Counters {
 
 impl Counters {
     pub fn read(trace: &Trace, window: Window, max_samples: usize) -> Result<Self> {
+        Self::read_some(trace, trace.processes(), window, Wanted::All, max_samples)
+    }
+
+    pub fn read_some<'t>(
+        trace: &'t Trace,
+        processes: impl IntoIterator<Item = &'t Process>,
+        window: Window,
+        wanted: Wanted,
+        max_samples: usize,
+    ) -> Result<Self> {
         let mut counters = Self::default();
-        for process in trace.processes() {
-            gauges::each_sample(trace, process, window, Kernels::Overlapping, |gauge, time_ns, value| {
-                if time_ns < window.until_ns {
-                    counters.add(process.index, gauge, time_ns, value);
-                    counters.reduce_to(max_samples);
-                }
-                Ok::<_, Error>(())
-            })?;
+        for process in processes {
+            gauges::each_sample_of(
+                wanted,
+                trace,
+                process,
+                window,
+                Kernels::Overlapping,
+                |gauge, time_ns, value| {
+                    if time_ns < window.until_ns {
+                        counters.add(process.index, gauge, time_ns, value);
+                        counters.reduce_to(max_samples);
+                    }
+                    Ok::<_, Error>(())
+                },
+            )?;
         }
         Ok(counters)
     }
@@ -92,6 +114,40 @@ impl Counters {
             }
         };
         self.sample_count += usize::from(is_apart);
+    }
+
+    /// Continues its counters with those of a later stretch, and adds those that it lacks.
+    pub fn append(&mut self, later: Self) {
+        for series in later.series {
+            let Some(own) = self.like(&series) else {
+                self.series.push(series);
+                continue;
+            };
+            let since_ns = series.samples.first().map_or(u64::MAX, |first| first.time_ns);
+            own.samples.pop_if(|last| last.time_ns >= since_ns);
+            own.samples.extend(series.samples);
+            own.cell_bits = own.cell_bits.max(series.cell_bits);
+        }
+        self.recount();
+    }
+
+    /// Takes the samples of a newer reading. Counters keep their ids.
+    pub fn replace(&mut self, newer: Self) {
+        for series in newer.series {
+            match self.like(&series) {
+                Some(own) => *own = series,
+                None => self.series.push(series),
+            }
+        }
+        self.recount();
+    }
+
+    fn like(&mut self, other: &Series) -> Option<&mut Series> {
+        self.series.iter_mut().find(|own| own.process == other.process && own.gauge == other.gauge)
+    }
+
+    fn recount(&mut self) {
+        self.sample_count = self.series.iter().map(|series| series.samples.len()).sum();
     }
 
     pub fn reduce_to(&mut self, max_samples: usize) {

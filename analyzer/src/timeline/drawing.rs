@@ -11,7 +11,7 @@ use super::lanes::Place;
 use super::outline::Outline;
 use super::shape::{Shape, TextPool};
 use super::sketch::{ShelfId, Sketch, Sketched};
-use super::tracks::{MAX_TRACKS, Tracks};
+use super::tracks::{self, Tracks};
 use super::{activity, losses};
 use crate::model::{Result, Trace, Window};
 use crate::units;
@@ -119,11 +119,7 @@ impl Drawing {
     }
 
     pub fn overflow_warning(&self) -> Option<String> {
-        self.tracks.overflowed.then(|| {
-            format!(
-                "where more than {MAX_TRACKS} events overlap in a lane, the rest are merged in its last row"
-            )
-        })
+        self.tracks.overflowed.then(tracks::overflow_warning)
     }
 
     fn lay_out(&mut self, trace: &Trace) {

@@ -33,6 +33,7 @@ use super::shape::{Shape, Word};
 
 const TEMPLATE: &str = include_str!("../../web/dist/page.html");
 const PLACEHOLDER: &str = "@TRACE@";
+const BEFORE_POLICY: &str = r#"http-equiv="Content-Security-Policy" content=""#;
 /// A browser's strings stop near 512 MB, and long before that they stall it. Base64 takes bytes in threes.
 const BLOCK_BYTES: usize = 3 << 20;
 const BETWEEN_BLOCKS: &str = r#"</script><script class="more-trace" type="application/octet-stream">"#;
@@ -76,6 +77,14 @@ pub(super) fn write_page(data: &[u8], insights: &str, out: &mut impl Write) -> i
         out.write_all(STANDARD.encode(block).as_bytes())?;
     }
     write!(out, "{BEFORE_INSIGHTS}{insights}{after}")
+}
+
+/// The page without data, which asks its server instead, and the policy that lets it.
+pub(super) fn served_page() -> (String, String) {
+    let (_, rest) = TEMPLATE.split_once(BEFORE_POLICY).expect("the template has a policy");
+    let offline = rest.split('"').next().unwrap_or_default();
+    let policy = format!("{offline}; connect-src 'self'");
+    (TEMPLATE.replacen(offline, &policy, 1).replacen(PLACEHOLDER, "", 1), policy)
 }
 
 /// Keeps what fits, and counts it all.

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use roctape_collector::format::tables::{Call, Kernel, Mark, Pause, Range, RangeKind, Transfer};
 use roctape_collector::format::{Row, Span};
 
-use super::captions::Captions;
-use super::kind::Kind;
+use super::captions::{Captions, UNFINISHED};
 use super::lanes::{Channel, Lane, Level, Place};
 use super::shape::{Caption, Extent, TextPool};
 use super::sketch::{ShelfId, Sketch, Sketched};
@@ -63,14 +62,7 @@ impl<'t> Gatherer<'t> {
             |row: &Pause, _| {
                 spot(row, row.thread.map_or(Lane::Process, |id| Lane::Thread(Some(id))), Level::Pauses)
             },
-            |_, row, pool| {
-                let name = if row.thread.is_some() {
-                    "Recording paused for this thread"
-                } else {
-                    "Recording paused"
-                };
-                Caption::new(Kind::Pause, pool.word(name), [])
-            },
+            |captions, row, pool| captions.pause(row, pool),
         )
     }
 
@@ -122,7 +114,7 @@ impl<'t> Gatherer<'t> {
         }
         self.add_scan(process, &scan.unfinished(), &locate, |captions, row, pool| {
             let plain = caption(captions, row, pool);
-            Caption { name: pool.extended(plain.name, " (unfinished)"), ..plain }
+            Caption { name: pool.extended(plain.name, UNFINISHED), ..plain }
         })
     }
 
@@ -172,7 +164,7 @@ fn spot(row: &impl Span, lane: Lane, level: Level) -> Option<Spot> {
 pub(super) struct IdSet(HashMap<u64, u64>);
 
 impl IdSet {
-    fn insert(&mut self, id: u64) {
+    pub fn insert(&mut self, id: u64) {
         *self.0.entry(id / 64).or_default() |= 1 << (id % 64);
     }
 

@@ -17,9 +17,9 @@ pub(super) enum Kind {
 
 #[derive(Serialize)]
 pub(super) struct Description {
-    name: &'static str,
+    pub name: &'static str,
     /// `Style` in the page's `source.ts`.
-    style: &'static str,
+    pub style: &'static str,
     pub fields: &'static [Field],
 }
 

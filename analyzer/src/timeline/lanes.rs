@@ -5,14 +5,14 @@ use roctape_collector::format::tables::{DeviceKind, Kernel, Subject, Transfer, s
 use crate::model::Process;
 
 /// Where an event belongs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Place {
     pub process: usize,
     pub lane: Lane,
     pub level: Level,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Lane {
     /// Start/stop ranges, and pauses of all threads.
     Process,
@@ -23,7 +23,7 @@ pub(crate) enum Lane {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Channel {
     Stream(u64),
     /// A graph spreads its kernels over queues, whichever stream launched it.
@@ -35,7 +35,7 @@ pub(crate) enum Channel {
 }
 
 /// The parts of a lane, from top to bottom.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Level {
     Ranges {
         depth: usize,

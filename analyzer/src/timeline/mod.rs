@@ -10,6 +10,7 @@ mod captions;
 mod counters;
 mod drawing;
 mod encode;
+pub mod explorer;
 mod gather;
 pub mod insights;
 mod kind;
@@ -115,6 +116,11 @@ impl Timeline {
 /// A lane that is missing must not pass for an idle GPU or thread.
 fn trace_warnings(trace: &Trace, window: Window) -> Vec<String> {
     trace.judge(window);
+    known_warnings(trace, window)
+}
+
+/// Those that what has been read so far shows.
+fn known_warnings(trace: &Trace, window: Window) -> Vec<String> {
     let mut warnings = trace.warnings();
     warnings.extend(trace.window_warning(window));
     for (domain, what) in

@@ -5,6 +5,10 @@ use super::shape::Shape;
 /// The most tracks for one shelf. Shapes that fit in none are merged into the last.
 pub(super) const MAX_TRACKS: usize = 64;
 
+pub(super) fn overflow_warning() -> String {
+    format!("where more than {MAX_TRACKS} events overlap in a lane, the rest are merged in its last row")
+}
+
 #[derive(Default)]
 pub(super) struct Tracks {
     pub tracks: Vec<Vec<Shape>>,

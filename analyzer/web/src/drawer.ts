@@ -77,7 +77,7 @@ export class Drawer {
       tracks ? widen : "",
     );
     this.channel.ask(
-      () => source.statistics({ tracks: places.map((place) => place.track), startNs, endNs }),
+      (signal) => source.statistics({ tracks: places.map((place) => place.track), startNs, endNs }, signal),
       (rows) => byId("drawer-body").replaceChildren(this.table.show(rows, note)),
     );
   }

@@ -89,8 +89,10 @@ export class Finder {
     const { text, timeline } = this;
     byId("finder").ariaBusy = "true";
     this.channel.ask(
-      () =>
-        timeline.source.search({ text, from, backward }).finally(() => (byId("finder").ariaBusy = "false")),
+      (signal) =>
+        timeline.source
+          .search({ text, from, backward }, signal)
+          .finally(() => (byId("finder").ariaBusy = "false")),
       (found) => {
         this.found = found;
         if (found.shape) {

@@ -1,4 +1,4 @@
-// Starts the page on the trace that is embedded in it.
+// Starts the page on the trace that is embedded in it, or else on that of its server.
 
 import { attachAside } from "./aside";
 import { byId } from "./dom";
@@ -7,6 +7,7 @@ import { showTimeline } from "./page";
 import { mountPanels } from "./panels";
 import { packedInsights } from "./panels/packed";
 import { causeOf } from "./requests";
+import { ServedSource } from "./served";
 
 function showError(error: unknown): void {
   byId("status").textContent = `This timeline cannot be shown: ${causeOf(error)}`;
@@ -14,8 +15,10 @@ function showError(error: unknown): void {
 }
 
 async function start(): Promise<void> {
-  const source = await EmbeddedSource.load();
-  mountPanels(attachAside(), packedInsights(byId("insights")), showTimeline(source), source);
+  const isServed = byId("trace").textContent.trim() === "";
+  const source = isServed ? await ServedSource.load() : await EmbeddedSource.load();
+  const insights = source instanceof ServedSource ? source.insights : packedInsights(byId("insights"));
+  mountPanels(attachAside(), insights, showTimeline(source), source);
 }
 
 start().catch(showError);

@@ -31,17 +31,21 @@ export function causeOf(error: unknown): string {
 export class Channel {
   private newest: (() => Promise<void>) | undefined;
   private running = false;
+  /** Tells a source that the question in flight is no longer wanted. */
+  private wanted = new AbortController();
 
   get busy(): boolean {
     return this.running && this.newest !== undefined;
   }
 
   /** A question that fails is shown in the banner, and asked again until it is answered or replaced. */
-  ask<Answer>(question: () => Promise<Answer>, use: (answer: Answer) => void): void {
+  ask<Answer>(question: (signal: AbortSignal) => Promise<Answer>, use: (answer: Answer) => void): void {
+    this.wanted.abort();
+    const { signal } = (this.wanted = new AbortController());
     const job = async (): Promise<void> => {
       let answer: Answer;
       try {
-        answer = await question();
+        answer = await question(signal);
       } catch (error) {
         if (this.newest === job) this.fail(error, () => this.running || this.ask(question, use));
         return;
@@ -54,6 +58,7 @@ export class Channel {
   }
 
   cancel(): void {
+    this.wanted.abort();
     this.newest = undefined;
     this.recover();
   }

@@ -148,9 +148,9 @@ export interface Source {
   /** For each counter, its samples in the stretch and the one before, at most one to a pixel. */
   samples(counters: number[], request: Omit<Request, "tracks">): Promise<Map<number, Sample[]>>;
   details(shape: Shape): Promise<Details>;
-  search(search: Search): Promise<Found>;
+  search(search: Search, signal?: AbortSignal): Promise<Found>;
   /** By total time, longest first. */
-  statistics(area: Area): Promise<Statistic[]>;
-  /** For a trace that is still growing: called after `outline` has changed. Tracks may be renumbered. */
+  statistics(area: Area, signal?: AbortSignal): Promise<Statistic[]>;
+  /** For a trace that grows, or whose counters come late: called after `outline` has changed. Tracks may be renumbered. */
   onChange?: (listener: () => void) => void;
 }

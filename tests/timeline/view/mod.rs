@@ -1,0 +1,7 @@
+//! `roctape view`: its engine against brute force, and its server.
+
+mod engine;
+mod growth;
+mod probe;
+mod server;
+mod world;
