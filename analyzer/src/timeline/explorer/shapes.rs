@@ -14,7 +14,8 @@ use super::atlas::Atlas;
 use super::labels::{Name, Namer, Naming};
 use super::selection::{Events, RunId};
 use super::tape::Position;
-use crate::model::Result;
+use super::workers::share;
+use crate::model::{Progress, Result};
 
 /// A closed stretch of trace time, and the width of a pixel, which is at least 1.
 #[derive(Clone, Copy)]
@@ -54,9 +55,15 @@ pub(super) struct Packed {
 impl Atlas {
     /// By track, then time.
     pub fn shapes(&self, tracks: &[usize], screen: Screen) -> Result<Vec<Shape>> {
-        let (mut shapes, mut wide, mut namer) = (Vec::new(), Vec::new(), Namer::new(self));
-        for &track in tracks {
-            self.add_summaries(track, screen, &mut namer, &mut shapes, &mut wide)?;
+        let new_state = || (Namer::new(self), Vec::new(), Vec::new());
+        let summaries =
+            share(tracks.len(), &Progress::current(), new_state, |(namer, shapes, wide), job| {
+                self.add_summaries(tracks[job], screen, namer, shapes, wide)
+            })?;
+        let (mut shapes, mut wide) = (Vec::new(), Vec::new());
+        for (_, own_shapes, own_wide) in summaries {
+            shapes.extend(own_shapes);
+            wide.extend(own_wide);
         }
         let new_state = <(Vec<Shape>, HashMap<Naming, Arc<Name>>)>::default;
         let read = self.read(wide, new_state, |(shapes, names), events| {
@@ -209,10 +216,13 @@ fn join(shape: &mut Shape, next: &Shape, screen: Screen) -> bool {
 impl Packed {
     pub fn new(shapes: &[Shape]) -> Self {
         let mut names = IndexSet::<_, hashbrown::DefaultHashBuilder>::default();
+        // Most shapes share their name with others, and comparing addresses is quicker.
+        let mut positions = HashMap::new();
         let mut pack = |shapes: &[Shape]| {
             let mut numbers = Vec::with_capacity(6 * shapes.len());
             for shape in shapes {
-                let name = names.insert_full(Arc::clone(&shape.name)).0 as u64;
+                let add = || names.insert_full(Arc::clone(&shape.name)).0 as u64;
+                let name = *positions.entry(Arc::as_ptr(&shape.name)).or_insert_with(add);
                 let extent_ns = shape.end_ns - shape.start_ns;
                 numbers.extend([shape.id, shape.start_ns, extent_ns, shape.events, shape.busy_ns, name]);
             }

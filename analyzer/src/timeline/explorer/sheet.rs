@@ -116,7 +116,6 @@ impl Sheet {
         let (table, layout) = (tape.topic.table(), tape.topic.layout());
         (self.what, self.status) = (layout.what, layout.status);
         self.columns.resize(table.columns.len().max(self.columns.len()), Vec::new());
-        self.columns.iter_mut().for_each(Vec::clear);
 
         let has_blits = reel.blits(tape, origin.segment).next().is_some();
         let mut common_key = (!has_blits).then_some(PlaceKey::default());
@@ -131,9 +130,12 @@ impl Sheet {
         let always =
             [Some(START), duration, Some(layout.what), layout.status, has_blits.then_some(KERNEL_ID)];
         let places = layout.place.iter().copied().filter(|_| common_key.is_none());
-        for position in always.into_iter().flatten().chain(places) {
-            if self.columns[position].is_empty() {
-                segment.column(position, &mut self.columns[position])?;
+        let wanted = always.into_iter().flatten().chain(places).fold(0u64, |bits, at| bits | 1 << at);
+        // A column that keeps its length need not be zeroed before it is filled.
+        for (position, words) in self.columns.iter_mut().enumerate() {
+            match wanted >> position & 1 {
+                0 => words.clear(),
+                _ => segment.column(position, words)?,
             }
         }
         let at = &reel.tape(tape).segments[origin.segment];
@@ -175,7 +177,7 @@ impl Sheet {
                 all_bits |= *end;
             }
         }
-        let gaps = self.starts.iter().skip(1).zip(&self.ends).map(|(start, end)| start.wrapping_sub(*end));
+        let gaps = self.starts[1..].iter().zip(&self.ends).map(|(start, end)| start.wrapping_sub(*end));
         gaps.fold(all_bits, |bits, gap| bits | gap) >> 63 == 0
     }
 
