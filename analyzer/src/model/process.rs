@@ -120,6 +120,8 @@ impl Process {
             judge: Judge::default(),
         };
         process.load_definitions()?;
+        // An export has only its last piece's properties, and its rows were cut when it was written.
+        process.cut_ns = process.cut_ns.filter(|_| !process.is_imported());
         process.load_status()?;
         process.load_capture_filters()?;
         process.pauses = process.load_pauses()?;
