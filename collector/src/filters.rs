@@ -18,6 +18,11 @@ impl Occurrences {
     pub fn contains(&self, number: u64) -> bool {
         self.0.iter().any(|range| range.contains(&number))
     }
+
+    /// Whether one item of the list has both this number and the next.
+    pub fn goes_on_after(&self, number: u64) -> bool {
+        self.0.iter().any(|range| (*range.start()..*range.end()).contains(&number))
+    }
 }
 
 impl FromStr for Occurrences {

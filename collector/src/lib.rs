@@ -13,5 +13,6 @@ pub mod hip_status;
 pub mod live;
 pub mod numbered;
 pub mod options;
+pub mod schedule;
 pub mod surroundings;
 pub mod units;

@@ -14,3 +14,11 @@ pub fn unnumbered(name: &str) -> Cow<'_, str> {
     }
     if folded.is_empty() { name.into() } else { (folded + rest).into() }
 }
+
+/// `step`, `step N` and `step 12` all ask for `step 12`.
+pub fn is_called(name: &str, wanted: &str) -> bool {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    name == wanted
+        || stem != name && stem.trim_end_matches([' ', '#', '_', '-', ':', '=']) == wanted
+        || wanted.contains('N') && unnumbered(name) == wanted
+}

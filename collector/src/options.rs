@@ -5,9 +5,10 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use crate::filters::CaptureFilters;
+use crate::filters::{CaptureFilters, Occurrences};
 use crate::flight::{FlightOptions, Keep, Trigger};
 use crate::format::tables::{Domain, FilterKind};
+use crate::schedule::Schedule;
 
 /// Variables with which `roctape record` tells the library what it has set up. They are no options.
 pub mod handoff {
@@ -17,6 +18,8 @@ pub mod handoff {
     pub const LIBRARY: &str = "ROCTAPE_INTERNAL_LIBRARY";
     /// An SDK for processes whose own ROCm has none.
     pub const FALLBACK_SDK: &str = "ROCTAPE_INTERNAL_FALLBACK_SDK";
+    /// When it started the program, in nanoseconds of the trace's clock.
+    pub const STARTED: &str = "ROCTAPE_INTERNAL_STARTED";
     /// For tests: `launch` or `collector`, the place where the library is to panic.
     pub const PANIC: &str = "ROCTAPE_INTERNAL_PANIC";
     /// What the names of its processes' files start with.
@@ -46,6 +49,9 @@ pub struct Options {
     pub filters: CaptureFilters,
     pub flight: FlightOptions,
     pub start_paused: bool,
+    pub schedule: Schedule,
+    pub range: Option<String>,
+    pub occurrences: Option<Occurrences>,
     pub intercept: Intercept,
     pub sdk: Option<PathBuf>,
     pub no_roctx_preload: bool,
@@ -152,7 +158,8 @@ pub const SPECS: &[Spec] = &[
     },
     Spec {
         name: "start-paused",
-        help: "Record nothing until the program calls roctxProfilerResume, hipProfilerStart or roctape_start",
+        help: "Record nothing until `roctape ctl PID start`, or until the program calls roctxProfilerResume, \
+               hipProfilerStart or roctape_start",
         apply: |options, value| set(&mut options.start_paused, switch(value)),
         ..SWITCH
     },
@@ -184,6 +191,48 @@ pub const SPECS: &[Spec] = &[
                 value.to_string_lossy().trim().parse().map_err(|_| format!("{value:?} is not a count"));
             set(&mut options.flight.max_snapshots, count)
         },
+        ..SWITCH
+    },
+    Spec {
+        name: "delay",
+        value_name: Some("TIME"),
+        is_list: true,
+        help: "Record nothing for this long after the program starts, such as 30s",
+        apply: |options, value| options.schedule.set_delays(&value.to_string_lossy()),
+        ..SWITCH
+    },
+    Spec {
+        name: "duration",
+        value_name: Some("TIME"),
+        is_list: true,
+        help: "Record for this long, such as 5s. The program runs on",
+        apply: |options, value| options.schedule.set_durations(&value.to_string_lossy()),
+        ..SWITCH
+    },
+    Spec {
+        name: "repeat",
+        value_name: Some("N"),
+        is_list: true,
+        help: "Go through --delay and --duration this many times, or with 0 for ever [default: 1]",
+        apply: |options, value| options.schedule.set_repeats(&value.to_string_lossy()),
+        ..SWITCH
+    },
+    Spec {
+        name: "range",
+        value_name: Some("NAME"),
+        help: "Record only while a roctx range of this name is open. `step` also means `step 12`",
+        apply: |options, value| {
+            let name = Some(value.to_string_lossy().into_owned()).filter(|name| !name.is_empty());
+            set(&mut options.range, name.map(Some).ok_or("the name is empty".into()))
+        },
+        ..SWITCH
+    },
+    Spec {
+        name: "occurrences",
+        value_name: Some("LIST"),
+        is_list: true,
+        help: "Only these occurrences of --range, counted from 1, with a window for each item: 100-110 or 5,50",
+        apply: |options, value| set(&mut options.occurrences, value.to_string_lossy().parse().map(Some)),
         ..SWITCH
     },
     Spec {
@@ -250,7 +299,28 @@ impl Options {
                 );
             }
         }
+        if let Err(cause) = options.check_windows() {
+            errors.push(format!("the options for windows: {cause}"));
+            (options.schedule, options.range) = Default::default();
+        }
         (options, errors)
+    }
+
+    /// What no one option shows.
+    pub fn check_windows(&self) -> Result<(), &'static str> {
+        match self.range {
+            None if self.occurrences.is_some() => Err("--occurrences needs a --range"),
+            Some(_) if !self.schedule.is_empty() => {
+                Err("--range does not go with --delay, --duration or --repeat")
+            }
+            Some(_) if !self.traces(Domain::Markers) => Err("--range needs the markers domain"),
+            _ => self.schedule.check(),
+        }
+    }
+
+    /// Whether nothing is recorded outside the windows that they ask for.
+    pub fn has_windows(&self) -> bool {
+        self.range.is_some() || !self.schedule.is_empty()
     }
 
     pub fn traces(&self, domain: Domain) -> bool {

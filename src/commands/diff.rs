@@ -43,6 +43,9 @@ pub struct Args {
     /// Stop at this time after each run's first event
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     until: Option<u64>,
+    /// Only this window of each run; or two, such as 1,2, for before and after
+    #[arg(long, value_name = "N[,N]", value_delimiter = ',')]
+    window: Vec<u64>,
     #[command(flatten)]
     rows: RowArgs,
     #[command(flatten)]
@@ -80,7 +83,9 @@ impl Args {
                 "name two traces, BEFORE and AFTER; for several runs a side, use --before RUN… --after RUN…"
             ),
         };
-        let ((before, window), (after, _)) = (self.open(before, traces)?, self.open(after, traces)?);
+        ensure!(self.window.len() <= 2, "--window takes one number, or one for each side");
+        let ((before, window), (after, _)) =
+            (self.open(before, self.window.first(), traces)?, self.open(after, self.window.last(), traces)?);
         let by = self.by.as_ref().map(|word| match &*word.to_lowercase() {
             "range" => By::Range,
             "step" => By::Step,
@@ -90,15 +95,25 @@ impl Args {
         Ok(Diff::new(&before, &after, options)?)
     }
 
-    fn open(&self, paths: &[PathBuf], traces: &dyn Traces) -> anyhow::Result<(Vec<Run>, Window)> {
+    fn open(
+        &self,
+        paths: &[PathBuf],
+        number: Option<&u64>,
+        traces: &dyn Traces,
+    ) -> anyhow::Result<(Vec<Run>, Window)> {
         let (mut runs, mut window, mut seen) = (Vec::new(), Window::ALL, HashSet::new());
         for path in paths {
             let label = path.display().to_string();
             let is_new = seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone()));
             ensure!(is_new, "{label} is named twice on one side, which would hide the noise");
             let trace;
-            (trace, window) = TraceArgs { traces: vec![path.clone()], since: self.since, until: self.until }
-                .open_from(traces)?;
+            (trace, window) =
+                TraceArgs { traces: vec![path.clone()], since: self.since, until: self.until, window: None }
+                    .open_from(traces)?;
+            let trace = match number {
+                Some(&number) => trace.in_window(number).context(label.clone())?,
+                None => trace,
+            };
             runs.push(Run { trace: self.filters.apply(trace).context(label.clone())?, label });
         }
         Ok((runs, window))

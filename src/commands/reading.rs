@@ -23,6 +23,9 @@ pub struct TraceArgs {
     /// Stop at this time after the trace's first event, such as 2s
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub until: Option<u64>,
+    /// Only this window of the recording, with the GPU work enqueued in it. `report windows` lists them
+    #[arg(long, value_name = "N")]
+    pub window: Option<u64>,
 }
 
 /// Where a command gets its traces. A server keeps some open between requests.
@@ -46,7 +49,12 @@ impl TraceArgs {
 
     pub fn open_from(&self, traces: &dyn Traces) -> anyhow::Result<(Trace, Window)> {
         let window = self.window()?;
-        Ok((traces.open(&self.traces)?, window))
+        let trace = traces.open(&self.traces)?;
+        let Some(number) = self.window else { return Ok((trace, window)) };
+        let trace = trace.in_window(number)?;
+        let window = trace.narrowed(window);
+        ensure!(window.since_ns < window.until_ns, "window {number} lies outside --since and --until");
+        Ok((trace, window))
     }
 
     pub fn window(&self) -> anyhow::Result<Window> {

@@ -7,6 +7,8 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::Context;
+use roctape_collector::live::now_ns;
+use roctape_collector::options::handoff;
 use roctape_collector::surroundings;
 
 use self::settings::Settings;
@@ -62,6 +64,9 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         drop_in.prepare(&mut options, &mut command)?;
     }
     let destination = Destination::choose(&options, program.file_name().unwrap_or_default())?;
+    if !options.schedule.is_empty() {
+        command.env(handoff::STARTED, now_ns().to_string());
+    }
     let mut ended = match Recording::prepare(command, &options, &destination)?.give_up_streams().run() {
         Ok(ended) => ended,
         Err(error) => return cannot_run(error),
@@ -98,7 +103,7 @@ fn summary(ended: &Ended, folder: &Path) -> String {
 }
 
 /// Quoted where need be, so that the suggested command can be pasted.
-fn shell_word(path: &Path) -> String {
+pub fn shell_word(path: &Path) -> String {
     let text = path.to_string_lossy();
     let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-+,:@%=*".contains(letter));
     if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }

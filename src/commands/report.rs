@@ -104,8 +104,8 @@ impl Args {
         if let (Some(name), None) = (name, kind) {
             let why = if name == "last" { "shows the end of a trace" } else { "has no times" };
             ensure!(
-                self.trace.since.or(self.trace.until).is_none(),
-                "{command} {why}: it takes no --since or --until"
+                self.trace.since.or(self.trace.until).or(self.trace.window).is_none(),
+                "{command} {why}: it takes no --since or --until, and no --window"
             );
             ensure!(!self.filters.is_any(), "{command} takes no --rank, --gpu, --range or --name");
         }

@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let window = args.trace.window()?;
+    let window = if args.trace.window.is_some() { args.trace.open()?.1 } else { args.trace.window()? };
     // Reading comes second, so that a port that is taken is refused at once.
     let wanted = args.port.unwrap_or(0);
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, wanted))

@@ -1,10 +1,13 @@
 //! Replies as a report, with a row for each process.
 
+use std::collections::BTreeSet;
+
 use roctape_analyzer::model::Trace;
 use roctape_analyzer::table::{Field, Report, Shown, Unit, Value};
-use roctape_collector::control::{SdkGrowth, Status, WindowStatus};
+use roctape_collector::control::{SdkGrowth, State, Status, WindowStatus};
 
 use super::Reply;
+use crate::commands::record::shell_word;
 
 impl Reply {
     fn of<T: Into<Value>>(&self, get: impl FnOnce(&Status) -> T) -> Value {
@@ -27,10 +30,27 @@ pub fn report(replies: Vec<Reply>) -> Report<'static> {
             result.iter().flat_map(|status| &status.warnings).map(|text| format!("process {pid}: {text}")),
         );
     }
-    let is_alone = replies.len() == 1;
+    let (is_alone, notes) = (replies.len() == 1, how_to_read(&replies));
     let mut report = Report::new(Trace::none(), fields(), replies);
-    (report.as_cards, report.own_warnings) = (is_alone, warnings);
+    (report.as_cards, report.notes, report.own_warnings) = (is_alone, notes, warnings);
     report
+}
+
+/// A command for each folder and number among the windows that have closed.
+fn how_to_read(replies: &[Reply]) -> Vec<String> {
+    let command = |status: &Status| {
+        let choice = match &status.window {
+            Some(window) if !window.is_open => format!(" --window {}", window.number),
+            None if status.state == State::Paused && status.events > 0 => String::new(),
+            _ => return None,
+        };
+        let is_one_file = replies.len() == 1 && status.flight.keep.is_none();
+        let path = if is_one_file { &status.file } else { status.file.parent()? };
+        Some(format!("Read it with: roctape report {}{choice}", shell_word(path)))
+    };
+    let commands: BTreeSet<_> =
+        replies.iter().filter_map(|reply| command(reply.result.as_ref().ok()?)).collect();
+    commands.into_iter().collect()
 }
 
 fn fields() -> Vec<Field<Reply>> {

@@ -38,3 +38,4 @@ mod signatures;
 mod streams;
 mod verdict;
 mod whatif;
+mod windows;

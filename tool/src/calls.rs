@@ -32,6 +32,7 @@ pub const REGISTER_BYTES: usize = 6 * 8;
 #[derive(Debug)]
 pub struct Function {
     id: u32,
+    pub domain: Domain,
     pub name: Box<str>,
     /// A capture filter rejects it.
     pub is_left_out: AtomicBool,
@@ -54,6 +55,7 @@ impl Function {
         };
         Self {
             id: operation_id(domain, operation as u16),
+            domain,
             name: name.into(),
             is_left_out: false.into(),
             returns_status: signatures::returns_status(name),
@@ -70,7 +72,7 @@ impl Function {
     /// The words are the arguments of a call to this function.
     #[inline(always)]
     pub unsafe fn enter(&self, thread: &Thread, word: impl Fn(usize) -> u64) -> Option<OpenCall> {
-        if !thread.is_recording() || (self.is_part_of_unloading && thread::is_unloading()) {
+        if !thread.records(self.domain) || (self.is_part_of_unloading && thread::is_unloading()) {
             return None;
         }
         let start = CallStart {

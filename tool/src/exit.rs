@@ -92,6 +92,7 @@ enum SdkExit {
 fn prepare_the_sdks_exit() -> SdkExit {
     // The process is ending, so no later call is the program's own.
     thread::set_unloading(true);
+    recorder::registry().windows.end();
     if INHERITS_GPU.load(Ordering::Relaxed) {
         return SdkExit::WouldHang;
     }

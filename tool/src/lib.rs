@@ -20,6 +20,7 @@ mod setup;
 mod signatures;
 mod table;
 mod thread;
+mod windows;
 
 use std::ffi::{c_char, c_int, c_void};
 

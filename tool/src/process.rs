@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rocprof_sys::loaded_libraries;
 use roctape_collector::flight::FlightOptions;
 use roctape_collector::format::tables::key;
-use roctape_collector::live::SessionConfig;
+use roctape_collector::live::{SessionConfig, now_ns};
 use roctape_collector::options::handoff;
 use roctape_collector::surroundings::{
     self, JOB_VARIABLES, RANK_VARIABLES, WORLD_SIZE_VARIABLES, is_library, library,
@@ -39,6 +39,29 @@ pub fn session_config(folder: &Path, flight: FlightOptions) -> SessionConfig {
         rescuer: std::env::var(handoff::RESCUER).ok(),
         flight,
     }
+}
+
+/// When `roctape record` started the program, or else when this process began.
+pub fn start_ns() -> u64 {
+    let own = || {
+        let status = std::fs::read("/proc/self/stat").ok()?;
+        // The 22nd field. The second is the name, in brackets, and may hold anything.
+        let ticks: u64 =
+            String::from_utf8_lossy(&status).rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
+        // SAFETY: it takes no pointer.
+        Some(ticks * 1_000_000_000_u64.checked_div(unsafe { libc::sysconf(libc::_SC_CLK_TCK) } as u64)?)
+    };
+    // A launcher can carry the variable to a host with another clock, where that `record` has no rescuer.
+    let given = std::env::var(handoff::STARTED)
+        .ok()
+        .and_then(|text| text.parse().ok())
+        .filter(|_| has_local_rescuer());
+    given.or_else(own).unwrap_or_else(now_ns)
+}
+
+fn has_local_rescuer() -> bool {
+    let sockets = std::fs::read("/proc/self/net/unix").unwrap_or_default();
+    std::env::var(handoff::RESCUER).is_ok_and(|name| String::from_utf8_lossy(&sockets).contains(&name))
 }
 
 /// Made absolute now, since the program may change its directory.

@@ -17,6 +17,7 @@ use roctape_collector::live::{KeptErrno, Session};
 use crate::callbacks::symbols::Symbols;
 use crate::control::{self, Switches};
 use crate::filters::Filters;
+use crate::windows::Windows;
 use crate::{callbacks, exit, process, remote, runtimes, thread};
 
 /// Announces something to a session.
@@ -25,6 +26,7 @@ type Definition = Box<dyn Fn(&Session) + Send>;
 pub struct Registry {
     pub switches: Switches,
     pub filters: Filters,
+    pub windows: Windows,
     pub symbols: Symbols,
     /// Where files go, once the SDK has initialised us.
     pub folder: Option<PathBuf>,
@@ -43,6 +45,7 @@ pub struct Registry {
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     switches: Switches::new(),
     filters: Filters::new(),
+    windows: Windows::new(),
     symbols: Symbols::new(),
     folder: None,
     flight: None,
@@ -103,6 +106,7 @@ fn start() -> Option<&'static Session> {
         registry.definitions.iter().for_each(|define| define(&session));
         registry.filters.announce(&session);
         registry.switches.announce(&session);
+        registry.windows.announce(&session);
         RUNNING
             .store(Box::into_raw(Box::new(Running { session, pid: std::process::id() })), Ordering::Release);
         registry.rank = roctape_collector::surroundings::rank();

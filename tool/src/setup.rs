@@ -168,7 +168,8 @@ impl Tool {
         registry.flight = Some(options.flight.clone());
         registry.folder = Some(process::output_folder(options.output.as_deref()));
         registry.filters.apply(&options.filters);
-        registry.switches.begin(sdk, while_recording, options.start_paused);
+        registry.switches.begin(sdk, while_recording, options);
+        registry.begin_windows(options);
         Ok(())
     }
 

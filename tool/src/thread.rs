@@ -5,13 +5,14 @@
 use std::cell::{Cell, UnsafeCell};
 use std::ffi::{CStr, c_void};
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{Ordering, compiler_fence};
+use std::sync::atomic::{Ordering, compiler_fence, fence};
 
 use once_cell::sync::OnceCell;
-use roctape_collector::format::tables::{Label, LossCause, Subject};
-use roctape_collector::live::{KeptErrno, Producer};
+use roctape_collector::control::Domains;
+use roctape_collector::format::tables::{Domain, Label, LossCause, Subject};
+use roctape_collector::live::{KeptErrno, Producer, now_ns};
 
-use crate::control::{self, EPOCH, GATE};
+use crate::control::{self, EPOCH, GATE, HAS_EDGES};
 use crate::fault::guarded;
 use crate::recorder;
 
@@ -20,11 +21,16 @@ pub struct Thread {
     id: Cell<u32>,
     /// The producer is lent out. Only a signal handler can find it so.
     is_busy: Cell<bool>,
-    /// Whether this thread was recording at that epoch of the switches.
-    recording_at: Cell<(u32, bool)>,
+    /// What this thread was recording at that epoch of the switches.
+    recording_at: Cell<(u32, Domains)>,
     is_unloading: Cell<bool>,
     /// A page that the trampoline has found readable.
     pub readable_page: Cell<usize>,
+}
+
+pub struct Enqueued {
+    /// Unknown while there are no windows, when the record's own cheaper stamp will do.
+    pub launch_ns: Option<u64>,
 }
 
 thread_local! {
@@ -33,7 +39,7 @@ thread_local! {
             producer: UnsafeCell::new(ManuallyDrop::new(None)),
             id: Cell::new(0),
             is_busy: Cell::new(false),
-            recording_at: Cell::new((0, false)),
+            recording_at: Cell::new((0, Domains::NONE)),
             is_unloading: Cell::new(false),
             readable_page: Cell::new(0),
         }
@@ -66,21 +72,51 @@ impl Thread {
     }
 
     #[inline(always)]
-    pub fn is_recording(&self) -> bool {
+    pub fn records(&self, domain: Domain) -> bool {
         match GATE.load(Ordering::Acquire) {
             control::RECORDING => true,
-            control::BY_THREAD => self.is_recording_by_itself(),
+            control::BY_THREAD => self.recorded_by_itself().contains(domain),
             _ => false,
         }
     }
 
     #[cold]
-    fn is_recording_by_itself(&self) -> bool {
+    fn recorded_by_itself(&self) -> Domains {
         let epoch = EPOCH.load(Ordering::Acquire);
         if self.recording_at.get().0 != epoch {
-            self.recording_at.set((epoch, recorder::registry().switches.is_recording(self.id())));
+            let _errno = KeptErrno::keep();
+            self.recording_at.set((epoch, recorder::registry().switches.recorded_of(self.id())));
         }
         self.recording_at.get().1
+    }
+
+    /// Whether to record GPU work that is being enqueued. No window's edge lies between that decision and the
+    /// moment that is returned with it, whenever this thread loses its core.
+    #[inline]
+    pub fn enqueues(&self, domain: Domain, is_kept: impl Fn() -> bool) -> Option<Enqueued> {
+        loop {
+            let epoch = EPOCH.load(Ordering::Acquire);
+            let is_current = || EPOCH.load(Ordering::Acquire) == epoch;
+            if !self.records(domain) {
+                return None;
+            }
+            // A filter counts the launch, so it is not asked by a thread that has just waited at an edge.
+            if !is_current() {
+                continue;
+            }
+            if !is_kept() {
+                return None;
+            }
+            if !HAS_EDGES.load(Ordering::Relaxed) {
+                return Some(Enqueued { launch_ns: None });
+            }
+            let launch_ns = std::hint::black_box(now_ns());
+            // Pairs with the fence at an edge: either this sees its epoch, or that reads a later time.
+            fence(Ordering::SeqCst);
+            if is_current() {
+                return Some(Enqueued { launch_ns: Some(launch_ns) });
+            }
+        }
     }
 
     /// Lends the thread's producer, paused or not, unless recording is over or there is no ring for it.
@@ -154,7 +190,7 @@ pub fn handle_exits() {
 pub fn forget_after_fork() {
     let thread = current();
     thread.id.set(0);
-    thread.recording_at.set((0, false));
+    thread.recording_at.set((0, Domains::NONE));
     if !thread.is_busy.get() {
         // SAFETY: the producer is not lent out. It is not dropped, since the ring is not ours to free.
         unsafe { thread.producer.get().write(ManuallyDrop::new(None)) };

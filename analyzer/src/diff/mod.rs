@@ -122,7 +122,7 @@ impl Diff {
             options.by.get_or_insert(By::Kernel);
         }
         let runs: Vec<_> = before.iter().chain(after).collect();
-        runs.iter().for_each(|run| run.trace.judge(options.window));
+        runs.iter().for_each(|run| run.trace.judge(run.trace.narrowed(options.window)));
         let footing = runs::measure(&runs, &options)?;
         let (before_runs, after_runs) = footing.runs.split_at(before.len());
         let mut diff = Self {

@@ -94,7 +94,7 @@ impl Profile {
         let mut scan = trace.scan(Kernel::TABLE).columns(&["symbol", "duration_ns"]);
         scan = match scope {
             Some(_) => scan.columns(&["start_ns", "launch_ns"]),
-            None => scan.starting_in(options.window),
+            None => scan.starting_in(trace.narrowed(options.window)),
         };
         if options.shows(Section::RangeGpu) {
             scan = scan.columns(&["range"]);
@@ -138,7 +138,7 @@ impl Profile {
     fn add_ranges(&mut self, trace: &Trace, options: &Options, scope: Option<&Scope>) -> Result<()> {
         let scan = trace.scan(Range::TABLE).columns(&["start_ns", "duration_ns", "name"]).named();
         let mut cursor = Cursor { scope, at: 0 };
-        scan.starting_in(options.window).for_each(|batch| {
+        scan.starting_in(trace.narrowed(options.window)).for_each(|batch| {
             let mut positions = vec![None; batch.texts.len()];
             for range in batch.rows::<Range>().filter(|range| cursor.holds(batch.process, range.start_ns)) {
                 let (Some(id), Some(name)) = (range.name, batch.texts.get(range.name)) else { continue };

@@ -58,7 +58,8 @@ impl Measured {
 }
 
 pub(super) fn measure(runs: &[&Run], options: &Options) -> Result<Footing> {
-    let find = |run: &&Run| steps::find(&run.trace, options.window, options.step.as_ref());
+    let find =
+        |run: &&Run| steps::find(&run.trace, run.trace.narrowed(options.window), options.step.as_ref());
     let found = runs.iter().map(find).collect::<Result<Vec<_>>>()?;
     let is_marked = found.iter().flatten().all(|series| matches!(series.source, Source::Range(_)));
     let warning = mismatch(runs, &found, is_marked);
@@ -123,7 +124,7 @@ fn mismatch(runs: &[&Run], found: &[Vec<Series>], is_marked: bool) -> Option<Str
 
 fn covers(trace: &Trace, options: &Options, all: &[Series]) -> Result<bool> {
     let scan = trace.scan(Kernel::TABLE).columns(&["start_ns", "duration_ns", "launch_ns"]);
-    let totals = scan.starting_in(options.window).named().fold(
+    let totals = scan.starting_in(trace.narrowed(options.window)).named().fold(
         || 0.0,
         |total_ns, batch| {
             let backlog = Backlog::of(all, batch.process);

@@ -18,7 +18,7 @@ use std::path::Path;
 
 pub use folder::Folder;
 pub(crate) use rocpd::APPLICATION_ID;
-pub use selection::{Period, Selection};
+pub use selection::Selection;
 
 use crate::model::{self, Trace, Window};
 

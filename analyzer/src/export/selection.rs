@@ -4,7 +4,6 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io;
-use std::time::SystemTime;
 
 use roctape_collector::format::tables::{
     self, Allocation, Call, Domain, Kernel, Mark, Range, Scratch, Snapshot, Source, Symbol, Transfer,
@@ -20,24 +19,12 @@ pub struct Selection {
     pub truncate: bool,
     /// Kernels take the name of the innermost range that launched them.
     pub rename: bool,
-    /// One after another. With none, all the time counts.
-    pub periods: Vec<Period>,
-}
-
-/// A wait and then a stretch that is collected, `repeat` times or, with 0, for ever.
-#[derive(Clone, Copy, Debug)]
-pub struct Period {
-    pub delay_ns: u64,
-    pub length_ns: u64,
-    pub repeat: u64,
 }
 
 impl Selection {
-    /// The periods count from `began`.
-    pub fn apply(&self, trace: &Trace, process: &Process, began: SystemTime) -> Result<Trace> {
+    pub fn apply(&self, trace: &Trace, process: &Process) -> Result<Trace> {
         let mut copier = Copier {
             selection: self,
-            origin_ns: process.clock_at(began),
             writer: TraceWriter::new(tempfile::tempfile().map_err(Error::Spill)?),
             renamed: HashMap::new(),
             last_symbol: process.symbols.keys().copied().max().unwrap_or(0),
@@ -49,25 +36,10 @@ impl Selection {
         let file = copier.writer.finish().map_err(Error::Spill)?;
         Trace::of_files(vec![TraceFile::from_file(file, process.file.path())?])
     }
-
-    fn collects_at(&self, elapsed_ns: u64) -> bool {
-        let mut rest_ns = u128::from(elapsed_ns);
-        for period in &self.periods {
-            let cycle_ns = u128::from(period.delay_ns) + u128::from(period.length_ns);
-            let whole_ns = cycle_ns.saturating_mul(period.repeat.into());
-            if period.repeat == 0 || rest_ns < whole_ns {
-                return rest_ns.checked_rem(cycle_ns).is_some_and(|phase| phase >= period.delay_ns.into());
-            }
-            rest_ns -= whole_ns;
-        }
-        self.periods.is_empty()
-    }
 }
 
 struct Copier<'a> {
     selection: &'a Selection,
-    /// What the process's clock read when the program was started.
-    origin_ns: Option<u64>,
     writer: TraceWriter<File>,
     /// The symbols that were made for renamed kernels, by the real one and the name.
     renamed: HashMap<(u64, String), u64>,
@@ -110,27 +82,25 @@ impl Copier<'_> {
 
     fn keeps(&self, table: &Table, process: &Process, words: &[u64]) -> bool {
         let is = |other: &Table| table.id == other.id;
-        let launch_ns = || Option::from_word(words[table.position("launch_ns")]).unwrap_or(words[0]);
-        let (domain, time_ns) = if let Some(source) = typed::<Source>(table, words) {
+        let domain = if let Some(source) = typed::<Source>(table, words) {
             return source.domain.is_some_and(|domain| self.selection.domains.contains(&domain));
         } else if let Some(call) = typed::<Call>(table, words) {
-            (process.operations.get(&call.operation).and_then(|known| known.domain), call.start_ns)
+            process.operations.get(&call.operation).and_then(|known| known.domain)
         } else if let Some(copy) = typed::<Transfer>(table, words) {
             // To rocprofv3, a copy that a blit kernel carries out is only a kernel.
-            (copy.kernel.is_none().then_some(Domain::Copies), launch_ns())
+            copy.kernel.is_none().then_some(Domain::Copies)
         } else if is(Range::TABLE) || is(Mark::TABLE) {
-            (Some(Domain::Markers), words[0])
+            Some(Domain::Markers)
         } else if is(Kernel::TABLE) {
-            (Some(Domain::Kernels), launch_ns())
+            Some(Domain::Kernels)
         } else if is(Allocation::TABLE) {
-            (Some(Domain::Allocations), launch_ns())
+            Some(Domain::Allocations)
         } else if is(Scratch::TABLE) {
-            (Some(Domain::Scratch), launch_ns())
+            Some(Domain::Scratch)
         } else {
             return true;
         };
         domain.is_some_and(|domain| self.selection.domains.contains(&domain))
-            && self.origin_ns.is_none_or(|origin| self.selection.collects_at(time_ns.saturating_sub(origin)))
     }
 
     fn renamed_symbol(&mut self, batch: &Batch, kernel: &Kernel) -> io::Result<u64> {
@@ -183,20 +153,5 @@ mod tests {
         assert_eq!(base_name("(anonymous namespace)::reduce(float*)"), "reduce");
         assert_eq!(base_name("Cijk_Ailk"), "Cijk_Ailk");
         assert_eq!(base_name("odd)"), "odd)");
-    }
-
-    #[test]
-    fn periods_follow_one_another() {
-        let collected = |periods: &[[u64; 3]]| {
-            let periods =
-                periods.iter().map(|&[delay_ns, length_ns, repeat]| Period { delay_ns, length_ns, repeat });
-            let selection = Selection { periods: periods.collect(), ..Selection::default() };
-            (0..14).map(|time| if selection.collects_at(time) { '#' } else { '.' }).collect::<String>()
-        };
-        assert_eq!(collected(&[]), "##############");
-        assert_eq!(collected(&[[2, 1, 2], [1, 3, 1]]), "..#..#.###....");
-        assert_eq!(collected(&[[0, 1, 1], [3, 2, 0]]), "#...##...##...");
-        assert_eq!(collected(&[[0, 0, 0]]), "..............");
-        assert_eq!(collected(&[[12, u64::MAX, u64::MAX]]), "............##");
     }
 }

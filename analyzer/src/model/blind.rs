@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use roctape_collector::format::Span;
-use roctape_collector::format::tables::{FilterKind, Pause};
+use roctape_collector::format::tables::{Domain, FilterKind, Pause};
 
 use super::{Process, Trace, Window, join_intervals};
 
@@ -26,18 +26,19 @@ impl Process {
         self.in_trace_time(self.pauses.iter().map(|pause| pause.start_ns..end_ns(pause)))
     }
 
-    /// When kernels may have run unrecorded because of a filter. Likewise in trace time.
+    /// When kernels may have run unrecorded because of a filter or a window's domains. Likewise in trace time.
     pub fn kernels_filtered(&self) -> Vec<Range<u64>> {
-        self.filtered(|kind| kind.is_of_kernels())
+        self.filtered(Domain::Kernels, |kind| kind.is_of_kernels())
     }
 
     pub fn calls_filtered(&self) -> Vec<Range<u64>> {
-        self.filtered(|kind| !kind.is_of_kernels())
+        self.filtered(Domain::Hip, |kind| !kind.is_of_kernels())
     }
 
-    fn filtered(&self, is_meant: fn(FilterKind) -> bool) -> Vec<Range<u64>> {
+    fn filtered(&self, domain: Domain, is_meant: fn(FilterKind) -> bool) -> Vec<Range<u64>> {
         let filters = self.capture_filters.iter().filter(|filter| is_meant(filter.kind));
-        self.in_trace_time(filters.map(|filter| filter.during.clone()))
+        let left_out = self.windows_without(domain).map(|window| window.during.clone());
+        self.in_trace_time(filters.map(|filter| filter.during.clone()).chain(left_out))
     }
 
     fn in_trace_time(&self, intervals: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {

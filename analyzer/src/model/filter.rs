@@ -10,9 +10,10 @@ use parking_lot::Mutex;
 use regex::Regex;
 use roctape_collector::format::tables::{Direction, Range, RangeKind};
 use roctape_collector::format::{Cell, Meaning, Row, Span, Storage, Table, TextList};
+use roctape_collector::numbered::is_called;
 
 use super::{Error, Process, Result, Trace};
-use crate::names::{printable, unnumbered};
+use crate::names::printable;
 
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -66,11 +67,7 @@ pub struct RangeName {
 impl RangeName {
     /// `step`, `step N` and `step \d+` all ask for `step 12`.
     pub fn matches(&self, name: &str) -> bool {
-        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        name == self.text
-            || stem != name && stem.trim_end_matches([' ', '#', '_', '-', ':', '=']) == self.text
-            || self.text.contains('N') && unnumbered(name) == self.text
-            || self.pattern.as_ref().is_some_and(|pattern| pattern.is_match(name))
+        is_called(name, &self.text) || self.pattern.as_ref().is_some_and(|pattern| pattern.is_match(name))
     }
 
     pub fn as_str(&self) -> &str {

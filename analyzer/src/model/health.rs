@@ -66,7 +66,7 @@ impl Process {
             };
         };
         let usual = match source.state {
-            Some(SourceState::Traced) => return None,
+            Some(SourceState::Traced) => return self.why_left_out(domain, self.row_count(table_of(domain))),
             Some(SourceState::Waiting) if domain == Domain::Markers => "the program made no roctx calls",
             Some(SourceState::Waiting) => "its runtime never registered with the profiling SDK",
             Some(SourceState::Unavailable) | None => "the profiling SDK does not offer it",

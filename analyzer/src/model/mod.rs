@@ -6,6 +6,7 @@
 
 mod batches;
 mod blind;
+mod capture_windows;
 mod clock;
 mod events;
 pub(crate) mod files;
@@ -31,6 +32,7 @@ use std::path::PathBuf;
 use roctape_collector::format::ReadError;
 
 pub use batches::Batches;
+pub use capture_windows::CaptureWindow;
 pub(crate) use events::is_clipped;
 pub use filter::{Filter, Numbers, RangeName};
 pub use gpus::Gpus;

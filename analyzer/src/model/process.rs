@@ -87,6 +87,9 @@ pub struct Process {
     pub triggers: Vec<(tables::Trigger, String)>,
     /// If earlier pieces are missing: what its clock read when the last of them ended.
     pub(super) cut_ns: Option<u64>,
+    /// In order. Once one is chosen, it is the only one.
+    pub windows: Vec<super::CaptureWindow>,
+    pub(super) has_chosen_window: bool,
     labels: HashMap<(Subject, u64), String>,
     pub(super) boot_unix_ns: Option<i128>,
     /// What its clock read at trace time zero.
@@ -113,6 +116,8 @@ impl Process {
             capture_filters: Vec::new(),
             triggers: Vec::new(),
             cut_ns: None,
+            windows: Vec::new(),
+            has_chosen_window: false,
             labels: HashMap::new(),
             boot_unix_ns: None,
             origin_ns: 0,
@@ -124,6 +129,7 @@ impl Process {
         process.cut_ns = process.cut_ns.filter(|_| !process.is_imported());
         process.load_status()?;
         process.load_capture_filters()?;
+        process.load_windows()?;
         process.pauses = process.load_pauses()?;
         process.judge = Judge::new(&process);
         Ok(process)
@@ -244,7 +250,7 @@ impl Process {
     }
 
     /// Visits a small table's rows in file order.
-    fn each_row<R: Row>(&mut self, mut visit: impl FnMut(&mut Self, R, &TextList)) -> Result<()> {
+    pub(super) fn each_row<R: Row>(&mut self, mut visit: impl FnMut(&mut Self, R, &TextList)) -> Result<()> {
         for at in self.file.segments(R::TABLE).copied().collect::<Vec<_>>() {
             if let Some((rows, texts)) = self.read(&at, |segment| Ok((segment.rows()?, segment.texts()?)))? {
                 rows.into_iter().for_each(|row| visit(self, row, &texts));

@@ -5,7 +5,7 @@ use roctape_collector::format::{Cell, Row, SegmentRef, Shape, Storage, Table, Te
 
 use super::filter::Rows;
 use super::parallel::{Placed, in_parallel};
-use super::{Process, Progress, Result, Trace, Window};
+use super::{CaptureWindow, Process, Progress, Result, Trace, Window};
 
 const START: usize = 0;
 const DURATION: usize = 1;
@@ -180,6 +180,10 @@ impl<'t> Scan<'t> {
         let sieve = &self.trace.sieve;
         let for_filter =
             self.filtered.map_or(Vec::new(), |by_name| sieve.needs(self.table, by_name, self.by_range));
+        // A chosen window leaves context alone, as a chosen range does.
+        let chosen = process.chosen_window().filter(|_| self.filtered.is_some() && self.by_range);
+        let for_filter =
+            [for_filter, chosen.map_or(Vec::new(), |_| CaptureWindow::needs(self.table))].concat();
         let positions = || self.positions.iter().chain(for_window).chain(&for_filter);
         let has_text = positions().any(|&at| self.table.columns[at].storage == Storage::Text);
         let texts = process.read(at, |segment| {
@@ -207,6 +211,7 @@ impl<'t> Scan<'t> {
                     &mut kept,
                 );
             }
+            chosen.inspect(|window| window.sift(self.table, columns, &mut kept));
             for column in columns.iter_mut() {
                 let mut kept = kept.iter();
                 column.retain(|_| kept.next() == Some(&true));

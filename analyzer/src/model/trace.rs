@@ -11,10 +11,12 @@ use crate::classify::{Class, Classifier};
 
 #[derive(Debug)]
 pub struct Trace {
-    processes: Vec<Process>,
+    pub(super) processes: Vec<Process>,
     span_ns: u64,
     /// What is wrong with the set of files, not with any one.
-    problems: Vec<String>,
+    pub(super) problems: Vec<String>,
+    /// The time that the chosen window takes.
+    pub(super) chosen: Option<Window>,
     pub(super) sieve: Sieve,
     classifier: Classifier,
     progress: Progress,
@@ -64,6 +66,7 @@ impl Trace {
             processes,
             span_ns,
             problems: Vec::new(),
+            chosen: None,
             sieve: Sieve::default(),
             classifier: Classifier::default(),
             progress: Progress::current(),
@@ -164,7 +167,9 @@ impl Trace {
     }
 
     pub(crate) fn filter_warnings(&self) -> Vec<String> {
-        self.say_of_processes(|process| Vec::from_iter(process.filter_warning()))
+        self.say_of_processes(|process| {
+            process.filter_warning().into_iter().chain(process.left_out_warnings()).collect()
+        })
     }
 
     /// What is wrong with the set of files, which no process's rows tell.

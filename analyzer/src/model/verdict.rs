@@ -4,6 +4,7 @@
 //! that it reads anyway. Columns whose bounds rule a fault out are not decoded.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
@@ -18,6 +19,8 @@ use super::{Process, Trace, Window};
 const JUDGED: [&Table; 3] = [Kernel::TABLE, Transfer::TABLE, Call::TABLE];
 /// The host's and the GPU's clocks agree no better than this.
 const CLOCK_SLACK_NS: u64 = 10_000;
+/// How long a call is given to enqueue its kernels.
+const LONGEST_CALL_NS: u64 = 1_000_000_000;
 /// Comparing starts with launches costs as much as a whole report. Past this many kernels it is
 /// done for a sample of the segments, and for all once that finds a fault.
 const MAX_KERNELS_UNSAMPLED: u64 = 4_000_000;
@@ -50,6 +53,8 @@ pub(super) struct Judge {
     /// With the stretches in which kernels were filtered.
     pauses: Vec<Pause>,
     expects_links: bool,
+    /// When a kernel's call may be missing, because it began before a window opened or the window left calls out.
+    unlinkable: Vec<Range<u64>>,
     is_sampling: AtomicBool,
     /// Takes no header's word for its rows.
     is_verifying: AtomicBool,
@@ -82,11 +87,22 @@ impl Judge {
     pub fn new(process: &Process) -> Self {
         let (of_kernels, of_calls): (Vec<_>, Vec<_>) =
             process.capture_filters.iter().partition(|filter| filter.kind.is_of_kernels());
-        let filtered = of_kernels.into_iter().map(|filter| Pause {
-            start_ns: filter.during.start,
-            duration_ns: filter.during.end.saturating_sub(filter.during.start).try_into().unwrap_or(i64::MAX),
-            thread: None,
-        });
+        let left_out = process.windows_without(Domain::Kernels).map(|window| &window.during);
+        let filtered =
+            of_kernels.into_iter().map(|filter| &filter.during).chain(left_out).map(|during| Pause {
+                start_ns: during.start,
+                duration_ns: during.end.saturating_sub(during.start).try_into().unwrap_or(i64::MAX),
+                thread: None,
+            });
+        let after_edge = |edge_ns: u64| edge_ns..edge_ns.saturating_add(LONGEST_CALL_NS);
+        let mut unlinkable: Vec<_> =
+            process.windows.iter().map(|window| after_edge(window.during.start)).collect();
+        unlinkable.extend(
+            process
+                .windows_without(Domain::Hip)
+                .map(|window| window.during.start..after_edge(window.during.end).end),
+        );
+        super::join_intervals(&mut unlinkable);
         let has_kernels = process.why_untraced(Domain::Kernels).is_none();
         let launches = process
             .operations
@@ -95,6 +111,7 @@ impl Judge {
         Self {
             launches: launches.map(|(&id, _)| id).collect(),
             pauses: process.pauses.iter().copied().chain(filtered).collect(),
+            unlinkable,
             expects_links: of_calls.is_empty() && process.why_untraced(Domain::Hip).is_none(),
             is_sampling: (process.row_count(Kernel::TABLE) > MAX_KERNELS_UNSAMPLED).into(),
             is_verifying: false.into(),
@@ -127,7 +144,8 @@ impl Judge {
             doubts.inverted_copies = columns.inverted()?;
         } else {
             doubts.inverted_kernels = columns.inverted()?;
-            doubts.unlinked_kernels = if self.expects_links { columns.unlinked()? } else { 0 };
+            doubts.unlinked_kernels =
+                if self.expects_links { columns.unlinked(&self.unlinkable)? } else { 0 };
             // Fibonacci hashing picks one in 16, whatever the segments' sizes.
             let is_in_sample = at.offset.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60 == 0;
             is_partial = !is_in_sample && self.is_sampling.load(Ordering::Relaxed);
@@ -206,12 +224,21 @@ impl Columns<'_> {
         })
     }
 
-    fn unlinked(&self) -> Result<u64, Malformed> {
+    fn unlinked(&self, excused: &[Range<u64>]) -> Result<u64, Malformed> {
         let position = const { Kernel::TABLE.position("call") };
         if !self.segment.bounds(position).contains(&0) {
             return Ok(0);
         }
-        self.with([position], |[words]| words.iter().filter(|&&word| word == 0).count() as u64)
+        let is_excused = |launch_ns: u64| {
+            let next = excused.get(excused.partition_point(|during| during.end <= launch_ns));
+            next.is_some_and(|during| during.contains(&launch_ns))
+        };
+        let is_unlinked = |&(&call, &launch): &(&u64, &u64)| {
+            call == 0 && !Option::from_word(launch).is_some_and(is_excused)
+        };
+        self.with([position, const { Kernel::TABLE.position("launch_ns") }], |[calls, launches]| {
+            calls.iter().zip(launches).filter(is_unlinked).count() as u64
+        })
     }
 
     fn early(&self) -> Result<u64, Malformed> {

@@ -121,6 +121,9 @@ pub const KINDS: &[Kind] = &[
     Kind::new("pc", "PC samples by instruction, from another profiler's files", |trace, asked| {
         pc(trace, asked.window)
     }),
+    Kind::new("windows", "The windows that were recorded, to choose from with --window", |trace, asked| {
+        super::windows::windows(trace, asked.window)
+    }),
     Kind::new("calls", "Every call in order, with its arguments and result", |trace, asked| {
         Ok(calls(trace, asked.window))
     }),

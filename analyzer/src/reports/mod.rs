@@ -29,6 +29,7 @@ pub mod steps;
 mod summary;
 pub(crate) mod tally;
 pub mod whatif;
+mod windows;
 
 use roctape_collector::format::tables::Domain;
 

@@ -12,6 +12,15 @@ impl Domains {
     pub const NONE: Self = Self(0);
     pub const ALL: Self = Self(u32::MAX);
 
+    /// Of a list that a later version may have written.
+    pub fn of_known_names(list: &str) -> Self {
+        Domain::ALL
+            .iter()
+            .copied()
+            .filter(|domain| list.split(',').any(|name| name.trim() == domain.name()))
+            .collect()
+    }
+
     #[inline]
     pub fn contains(self, domain: Domain) -> bool {
         self.0 & 1 << domain as u32 != 0

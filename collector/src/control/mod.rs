@@ -6,9 +6,11 @@ pub mod address;
 mod domains;
 mod flight;
 mod message;
+mod start;
 mod status;
 
 pub use domains::Domains;
 pub use flight::{FlightStatus, SdkGrowth};
 pub use message::{MAX_MESSAGE_BYTES, Message, verb};
+pub use start::Start;
 pub use status::{State, Status, WindowStatus};

@@ -81,10 +81,7 @@ impl Status {
     /// Fields that a later version has added are passed over.
     pub fn from_reply(reply: &Message) -> Option<Self> {
         let all = |wanted| reply.fields().filter(move |&(key, _)| key == wanted).map(|(_, value)| value);
-        let domains = |key| {
-            let known = reply.get(key)?.split(',').filter_map(|name| name.parse().ok());
-            Some(known.flat_map(Domains::iter).collect())
-        };
+        let domains = |key| reply.get(key).map(Domains::of_known_names);
         let window = || {
             Some(WindowStatus {
                 number: reply.value("window")?,

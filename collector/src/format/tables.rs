@@ -29,6 +29,7 @@ pub const ALL: &[&Table] = &[
     PcSample::TABLE,
     CaptureFilter::TABLE,
     Trigger::TABLE,
+    CaptureWindow::TABLE,
 ];
 
 /// The table with this id, unless a later version of roctape added it.
@@ -636,6 +637,31 @@ table! {
         snapshot: u64,
         /// What happened, in words.
         reason: Option<TextId>,
+    }
+}
+
+choice! {
+    /// What opened a window.
+    Opener {
+        Ctl = "ctl",
+        Schedule = "schedule",
+        Range = "range",
+    }
+}
+
+table! {
+    /// A numbered stretch of the recording. It is written when it opens, and again when it closes.
+    Definition CaptureWindow = (25, "windows") {
+        /// Its number in the process, from 1.
+        id: u64 as Serial,
+        /// When it opened. It holds the GPU work whose `launch_ns` is from here up to its end.
+        start_ns: u64 as Time,
+        /// When it closed; unknown if it was still open at the end of the file.
+        end_ns: Option<u64> as Time,
+        /// What opened it.
+        opened_by: Option<Opener>,
+        /// The domains that it recorded, which commas separate.
+        domains: Option<TextId>,
     }
 }
 

@@ -55,6 +55,7 @@ impl Settings {
                 variables.push((spec.variable(), value));
             }
         }
+        options.check_windows().map_err(|cause| anyhow!(cause))?;
         Ok((options, variables))
     }
 }

@@ -4,7 +4,7 @@
 //              writes "launches-TID": the clock before and after every launch, as 64-bit words.
 //   closer     like busy, but takes the recorder's descriptors for an idle pipe.
 //   forker     like busy, with a child that makes a range each millisecond.
-//   stuck      launches one kernel of three seconds once there is a file named "go".
+//   stuck      launches ten kernels once there is a file named "go". The last takes an hour.
 //   steps N    "step 1" to "step N", each with grid I, and after each grid 1000 + I. In step 7 the
 //              program pauses around grid 2007, and after step 12 it resumes, which it need not.
 #ifndef _GNU_SOURCE
@@ -129,7 +129,10 @@ int main(int count, char **arguments) {
     if (!strcmp(mode, "stuck")) {
         say_ready();
         while (!exists("go")) usleep(2000);
-        CHECK(launch(SCALE, 3000000, 1000, data, NULL));
+        for (int i = 0; i < 9; i++) launch_scale(data, NULL);
+        void *parameters[] = {&data};
+        CHECK(
+            hipLaunchKernel(SCALE, size3(60000, 60000, 1), size3(1000, 1, 1), parameters, 0, NULL));
         say_ready();
         while (!exists("stop")) usleep(2000);
     }

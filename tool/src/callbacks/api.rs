@@ -7,7 +7,7 @@ use rocprof_sys::{Record, Sdk, abi};
 use roctape_collector::live::OpenCall;
 
 use crate::calls::Function;
-use crate::thread::{self, Thread};
+use crate::thread;
 
 /// The arguments follow the payload's size.
 const ARGUMENTS_OFFSET: usize = 8;
@@ -29,7 +29,7 @@ impl Api {
         let word = |offset| unsafe { record.read::<u64>(ARGUMENTS_OFFSET + offset) }.unwrap_or(0);
         if record.phase == abi::PHASE_ENTER {
             // Output parameters point to nothing yet, so only the first pointer is followed.
-            let text = self.text(thread, record, 1);
+            let text = self.text(thread.records(function.domain), record, 1);
             // SAFETY: the payload holds this operation's arguments.
             let Some(call) = (unsafe { function.enter(thread, word) }) else { return };
             *open_call = call.0.get().into();
@@ -40,7 +40,9 @@ impl Api {
             // SAFETY: any bytes are a number.
             let status = result_offset.and_then(|offset| unsafe { record.read::<u32>(offset) });
             let has_failed = status.is_some_and(|status| status != 0);
-            if let Some(text) = self.text(thread, record, if has_failed { 1 } else { 2 }) {
+            if let Some(text) =
+                self.text(thread.records(function.domain), record, if has_failed { 1 } else { 2 })
+            {
                 thread.produce(|producer| producer.call_text(true, &text));
             }
             // SAFETY: as on entry.
@@ -49,8 +51,8 @@ impl Api {
     }
 
     /// A `name=value` line for each argument.
-    fn text(&self, thread: &Thread, record: &Record, dereferences: i32) -> Option<Vec<u8>> {
-        (self.records_text && thread.is_recording()).then(|| {
+    fn text(&self, is_recording: bool, record: &Record, dereferences: i32) -> Option<Vec<u8>> {
+        (self.records_text && is_recording).then(|| {
             let mut text = Vec::new();
             self.sdk.arguments(record, dereferences, &mut |name, value| {
                 if !text.is_empty() {

@@ -8,14 +8,15 @@ use once_cell::sync::OnceCell;
 use rocprof_sys::{Record, abi};
 use roctape_collector::format::Row;
 use roctape_collector::format::tables::{
-    Allocation, Device, DeviceKind, Direction, Kernel, MemoryAction, Scratch, Transfer,
+    Allocation, Device, DeviceKind, Direction, Domain, Kernel, MemoryAction, Scratch, Transfer,
 };
 use roctape_collector::live::now_ns;
 
 use super::{in_flight, payload, symbols};
+use crate::filters;
 use crate::recorder::{self, Registry};
 use crate::table::markers::text;
-use crate::{filters, thread};
+use crate::thread::{self, Enqueued};
 
 /// In a kernel's user data. The other bits are the id of the copy that it carries out, if any.
 const RECORDED: u64 = 1 << 63;
@@ -78,7 +79,8 @@ pub fn on_dispatch(record: &Record, user_data: &mut u64, blit_copies: bool) {
         if recorder::running_session().is_some_and(|session| session.is_bounded()) {
             thread::current().produce(|producer| producer.count_launch());
         }
-        if thread::current().is_recording() && recorder::session().is_some() {
+        let records = |domain| thread::current().records(domain);
+        if (records(Domain::Kernels) || records(Domain::Copies)) && recorder::session().is_some() {
             *user_data = payload(record).map_or(0, |data| enqueue(&data, blit_copies));
         }
     } else if record.operation == abi::DISPATCH_COMPLETE && *user_data != 0 {
@@ -113,8 +115,9 @@ fn enqueue(data: &abi::DispatchData, blit_copies: bool) -> u64 {
         ..Kernel::default()
     };
     // A copy does not go with its blit kernel when a filter rejects that.
-    let is_kept = filters::keeps_launch(data.kernel_id);
-    if is_kept && !launch(&kernel) {
+    let enqueued = thread::current().enqueues(Domain::Kernels, || filters::keeps_launch(data.kernel_id));
+    let is_kept = enqueued.is_some();
+    if enqueued.is_some_and(|Enqueued { launch_ns }| !launch(&Kernel { launch_ns, ..kernel })) {
         return 0;
     }
     let copy = (is_blit && blit_copies).then(|| Transfer {
@@ -127,13 +130,14 @@ fn enqueue(data: &abi::DispatchData, blit_copies: bool) -> u64 {
 
 /// Returns the copy's id, or 0 if it is not recorded.
 fn launch_copy(copy: Transfer) -> u64 {
+    let Some(Enqueued { launch_ns }) = thread::current().enqueues(Domain::Copies, || true) else { return 0 };
     let id = NEXT_COPY_ID.fetch_add(1, Ordering::Relaxed);
-    if launch(&Transfer { id: Some(id), ..copy }) { id } else { 0 }
+    if launch(&Transfer { id: Some(id), launch_ns, ..copy }) { id } else { 0 }
 }
 
 pub fn on_copy(record: &Record, copy_id: &mut u64) {
     let is_enqueue = record.phase == abi::PHASE_ENTER;
-    let is_recorded = if is_enqueue { thread::current().is_recording() } else { *copy_id != 0 };
+    let is_recorded = if is_enqueue { thread::current().records(Domain::Copies) } else { *copy_id != 0 };
     let Some(data) = is_recorded.then(|| payload::<abi::CopyData>(record)).flatten() else { return };
     if !is_enqueue {
         return finish::<Transfer>(*copy_id, data.start_ns, data.end_ns);
@@ -154,8 +158,8 @@ pub fn on_copy(record: &Record, copy_id: &mut u64) {
 }
 
 /// For work that ends on the thread that began it: its start, once it has ended, if it is recorded.
-fn start_once_ended(record: &Record, start_ns: &mut u64) -> Option<u64> {
-    if record.phase == abi::PHASE_ENTER && thread::current().is_recording() {
+fn start_once_ended(domain: Domain, record: &Record, start_ns: &mut u64) -> Option<u64> {
+    if record.phase == abi::PHASE_ENTER && thread::current().records(domain) {
         *start_ns = now_ns();
     } else if record.phase == abi::PHASE_ENTER {
         *start_ns = 0;
@@ -164,7 +168,8 @@ fn start_once_ended(record: &Record, start_ns: &mut u64) -> Option<u64> {
 }
 
 pub fn on_allocation(record: &Record, start_ns: &mut u64) {
-    let Some(data) = start_once_ended(record, start_ns).and_then(|_| payload::<abi::AllocationData>(record))
+    let Some(data) = start_once_ended(Domain::Allocations, record, start_ns)
+        .and_then(|_| payload::<abi::AllocationData>(record))
     else {
         return;
     };
@@ -189,7 +194,7 @@ pub fn on_allocation(record: &Record, start_ns: &mut u64) {
 }
 
 pub fn on_scratch(record: &Record, start_ns: &mut u64) {
-    let Some(start_ns) = start_once_ended(record, start_ns) else { return };
+    let Some(start_ns) = start_once_ended(Domain::Scratch, record, start_ns) else { return };
     let Some(data) = payload::<abi::ScratchData>(record) else { return };
     let action = match record.operation {
         abi::SCRATCH_ALLOCATE => MemoryAction::Allocate,

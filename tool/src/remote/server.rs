@@ -1,4 +1,4 @@
-//! The control thread. It waits for no client: a request is carried out once all of it has come, and
+//! The control thread, which also keeps the windows' time. It waits for no client: a request is carried out once all of it has come, and
 //! only if its sender is still there.
 
 use std::collections::VecDeque;
@@ -7,10 +7,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use roctape_collector::control::Message;
+use roctape_collector::live::now_ns;
 
 use super::socket::Socket;
 use super::verbs::{self, Answer};
 use crate::fault::guarded;
+use crate::recorder;
 
 /// Past this many unfinished requests, the oldest makes room.
 const MAX_CLIENTS: usize = 32;
@@ -36,7 +38,9 @@ pub fn serve(mut listener: Option<Socket>) {
         }
         clients.retain(|client| client.connected.elapsed() < MAX_REQUEST_TIME);
         let sockets = clients.iter().map(|client| Some(&client.socket)).chain([listener.as_ref()]);
-        let mut events = wait(sockets, CHECK_PERIOD);
+        let due_ns = recorder::registry().keep_time().unwrap_or(u64::MAX);
+        let mut events =
+            wait(sockets, CHECK_PERIOD.min(Duration::from_nanos(due_ns.saturating_sub(now_ns()))));
         let has_newcomer = events.pop() != Some(0);
         for (client, events) in std::mem::take(&mut clients).into_iter().zip(events) {
             // One that has only stopped sending gives no `POLLHUP`, and gets its reply.

@@ -53,8 +53,8 @@ impl Socket {
     }
 
     pub fn is_from_our_user(&self) -> bool {
-        // SAFETY: the descriptor is open.
         self.fd().is_some_and(|fd| {
+            // SAFETY: the descriptor is open.
             Peer::of(unsafe { BorrowedFd::borrow_raw(fd) }).is_ok_and(|peer| peer.is_same_user)
         })
     }

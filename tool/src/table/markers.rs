@@ -5,10 +5,12 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
 use rocprof_sys::abi;
+use roctape_collector::format::tables::Domain;
 
 use super::Entry;
 use crate::fault::guarded;
 use crate::thread;
+use crate::windows::range;
 
 const FUNCTIONS: usize = 5;
 /// Copies of the roctx library, as when a wheel brings one beside the system's.
@@ -28,31 +30,43 @@ pub unsafe fn text<'a>(message: *const c_char) -> &'a [u8] {
 
 pub fn mark(name: &[u8]) {
     let thread = thread::current();
-    if thread.is_recording() {
+    if thread.records(Domain::Markers) {
         thread.produce(|producer| producer.mark(name));
     }
 }
 
 #[inline]
 pub fn push(name: &[u8]) {
+    if range::is_watched() {
+        range::before_push(name);
+    }
     let thread = thread::current();
-    thread.produce(|producer| producer.push_range(name, thread.is_recording()));
+    thread.produce(|producer| producer.push_range(name, thread.records(Domain::Markers)));
 }
 
 #[inline]
 pub fn pop() {
     let thread = thread::current();
-    thread.produce(|producer| producer.pop_range(thread.is_recording()));
+    thread.produce(|producer| producer.pop_range(thread.records(Domain::Markers)));
+    if range::is_watched() {
+        range::after_pop();
+    }
 }
 
 pub fn start(id: u64, name: &[u8]) {
+    if range::is_watched() {
+        range::before_start(id, name);
+    }
     let thread = thread::current();
-    thread.produce(|producer| producer.start_range(id, name, thread.is_recording()));
+    thread.produce(|producer| producer.start_range(id, name, thread.records(Domain::Markers)));
 }
 
 pub fn stop(id: u64) {
     let thread = thread::current();
-    thread.produce(|producer| producer.stop_range(id, thread.is_recording()));
+    thread.produce(|producer| producer.stop_range(id, thread.records(Domain::Markers)));
+    if range::is_watched() {
+        range::after_stop(id);
+    }
 }
 
 /// Returns false if the table is too short or there are too many copies of roctx.

@@ -67,7 +67,7 @@ pub(in crate::reports) fn merge<'t, T: Timed>(
 
 /// The scans that give what the filter keeps (`false`) and, if it leaves out any of a GPU's work, all (`true`).
 pub(in crate::reports) fn kept_and_context<'t>(trace: &Trace, scan: Scan<'t>) -> Vec<(Scan<'t>, bool)> {
-    match trace.filter().range.is_some() || trace.filter().name.is_some() {
+    match trace.filter().range.is_some() || trace.filter().name.is_some() || trace.has_chosen_window() {
         true => vec![(scan.clone().named(), false), (scan.unfiltered(), true)],
         false => vec![(scan, false)],
     }

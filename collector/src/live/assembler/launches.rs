@@ -79,7 +79,9 @@ impl Assembler {
             words[column::START] = now_ns;
         }
         words[column::THREAD] = thread.id.to_word();
-        words[column::LAUNCH] = Some(words[column::START]).to_word();
+        // Where there are windows, the thread has read the clock itself.
+        words[column::LAUNCH] =
+            Option::from_word(words[column::LAUNCH]).or(Some(words[column::START])).to_word();
         words[column::STREAM] = thread.calls.iter().find_map(|call| call.row.stream).to_word();
         words[column::RANGE] = thread.path().to_word();
         words[column::GRAPH] = header.has(flag::GRAPH).to_word();

@@ -5,7 +5,6 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::{Context, anyhow, bail};
 use roctape_analyzer::export::csv::{Part, Statistics, Streams, Style, Summary};
@@ -36,12 +35,12 @@ pub struct Conversion {
 
 impl Conversion {
     /// Returns the files that were written. What fails is reported, and does not stop the rest.
-    pub fn run(&self, file: &Path, paths: &Paths, prefix: &Prefix, began: SystemTime) -> Vec<PathBuf> {
+    pub fn run(&self, file: &Path, paths: &Paths, prefix: &Prefix) -> Vec<PathBuf> {
         let mut written = Vec::new();
         let selected = attempt(file, "rocprofv3's files", || {
             let whole = Trace::open(&[file])?;
             let process = &whole.processes()[0];
-            Ok((self.selection.apply(&whole, process, began)?, Streams::of(&whole, process)?))
+            Ok((self.selection.apply(&whole, process)?, Streams::of(&whole, process)?))
         });
         let Some((trace, streams)) = selected.filter(|(trace, _)| trace.event_count() > 0) else {
             return written;

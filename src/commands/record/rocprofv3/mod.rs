@@ -15,7 +15,6 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::SystemTime;
 
 use anyhow::{Context, anyhow};
 use roctape_analyzer::export::Selection;
@@ -44,7 +43,6 @@ pub struct DropIn {
     paths: Paths,
     conversion: Conversion,
     preload: Vec<OsString>,
-    began: SystemTime,
     /// Where the traces are while the program runs, unless the user named a folder for them.
     /// It is this command's alone, so that it converts no other rank's processes.
     workplace: Option<PathBuf>,
@@ -71,15 +69,21 @@ impl Flags {
         if conversion.style.mangled && !conversion.formats.is_empty() {
             say("roctape: --mangled-kernels applies only to the CSV files and summaries\n");
         }
-        Ok(Some(DropIn { paths, conversion, preload, began: SystemTime::now(), workplace: None }))
+        Ok(Some(DropIn { paths, conversion, preload, workplace: None }))
     }
 
     fn set_options(&self, selection: &Selection, settings: &mut Settings) -> anyhow::Result<()> {
         for domain in selection.domains.iter().filter(|&&domain| !Options::default().traces(domain)) {
             settings.add("trace", domain.name());
         }
+        let periods = values::periods(self)?;
+        // rocprofv3 too lets the regions win.
         if self.is_on("selected-regions")? {
             settings.add("start-paused", "true");
+        } else {
+            let values =
+                periods.iter().flat_map(|period| ["delay", "duration", "repeat"].into_iter().zip(period));
+            values.for_each(|(name, value)| settings.add(name, value));
         }
         let levels = ["warning", "fatal", "error", "info", "trace", "env", "config"].map(|level| (level, ()));
         if let ("fatal" | "error", ()) = self.choice("log-level", &levels)? {
@@ -90,14 +94,9 @@ impl Flags {
     }
 
     fn conversion(&self) -> anyhow::Result<Conversion> {
-        let (truncate, periods) = (self.is_on("truncate-kernels")?, values::periods(self)?);
-        let selection = Selection {
-            domains: self.domains()?,
-            truncate,
-            rename: self.is_on("kernel-rename")?,
-            // rocprofv3 too lets the regions win.
-            periods: if self.is_on("selected-regions")? { Vec::new() } else { periods },
-        };
+        let truncate = self.is_on("truncate-kernels")?;
+        let selection =
+            Selection { domains: self.domains()?, truncate, rename: self.is_on("kernel-rename")? };
         let agents = [
             ("relative", AgentIndex::Relative),
             ("absolute", AgentIndex::Absolute),
@@ -165,7 +164,6 @@ impl DropIn {
                 self.workplace.insert(folder.join(workplace.keep().file_name().unwrap_or_default()));
             options.output = Some(escape_placeholders(workplace));
         }
-        self.began = SystemTime::now();
         Ok(())
     }
 
@@ -178,7 +176,7 @@ impl DropIn {
         }
         let places = self.place(&mut ended.files);
         for (file, prefix) in &places {
-            let written = self.conversion.run(file, &self.paths, prefix, self.began);
+            let written = self.conversion.run(file, &self.paths, prefix);
             if speaks && !written.is_empty() {
                 let (count, pattern) = (counted(written.len() as u64, "file", "files"), prefix.file("*"));
                 say(&format!("roctape: wrote {count} as {}\n", printable(&pattern.to_string_lossy())));

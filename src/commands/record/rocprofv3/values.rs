@@ -3,7 +3,8 @@
 use anyhow::{Context, bail};
 use regex::Regex;
 use roctape_analyzer::export::csv::Summary;
-use roctape_analyzer::export::{FORMATS, Format, Period};
+use roctape_analyzer::export::{FORMATS, Format};
+use roctape_collector::schedule::MIN_DURATION_NS;
 
 use super::Flags;
 
@@ -53,7 +54,8 @@ pub fn summary(flags: &Flags) -> anyhow::Result<Option<Summary>> {
     Ok((summary.per_domain || summary.overall || !summary.groups.is_empty()).then_some(summary))
 }
 
-pub fn periods(flags: &Flags) -> anyhow::Result<Vec<Period>> {
+/// For each period, the values of `--delay`, `--duration` and `--repeat`.
+pub fn periods(flags: &Flags) -> anyhow::Result<Vec<[String; 3]>> {
     let units = [
         ("sec", SECOND),
         ("hour", 3600 * SECOND),
@@ -69,7 +71,9 @@ pub fn periods(flags: &Flags) -> anyhow::Result<Vec<Period>> {
     };
     let period = |text: &str| match text.split(':').collect::<Vec<_>>()[..] {
         [delay, length, repeat] => {
-            Some(Period { delay_ns: time(delay)?, length_ns: time(length)?, repeat: repeat.parse().ok()? })
+            let times = [time(delay)?, time(length)?.max(MIN_DURATION_NS)].map(|ns| format!("{ns}ns"));
+            let [delay, length] = times;
+            Some([delay, length, repeat.parse::<u64>().ok()?.to_string()])
         }
         _ => None,
     };
