@@ -29,7 +29,7 @@ enum Verb {
     /// Open a window: record until `stop`, or for a time
     Start {
         #[command(flatten)]
-        window: WindowArgs,
+        window: Box<WindowArgs>,
         #[command(flatten)]
         rows: RowArgs,
     },
