@@ -21,7 +21,7 @@ export function attachControls(timeline: Timeline): void {
 }
 
 function dragSelects(): boolean {
-  return link.get("drag") === "select";
+  return link.get("drag") !== "pan";
 }
 
 function attachToolbar(timeline: Timeline): void {
@@ -37,7 +37,7 @@ function attachToolbar(timeline: Timeline): void {
   onClick("zoom-out", () => view.zoom(1 / BUTTON_ZOOM, view.width / 2));
   onClick("fit", () => view.fit());
   onClick("theme", () => timeline.theme.toggle());
-  onClick("drag-selects", () => link.set("drag", dragSelects() ? undefined : "select"));
+  onClick("drag-selects", () => link.set("drag", dragSelects() ? "pan" : undefined));
   onClick("fold-all", () => timeline.fold(allFolded() ? [] : timeline.layout.groups));
   timeline.onDraw.push(() => {
     byId("drag-selects").ariaPressed = String(dragSelects());
@@ -135,7 +135,7 @@ function attachPlot(timeline: Timeline): void {
       return first && last && [first.track, last.track];
     };
     const gesture =
-      event.shiftKey === dragSelects()
+      event.pointerType === "touch" || event.shiftKey === dragSelects()
         ? panning(timeline, origin)
         : selecting(timeline, view.time(origin.x), tracksTo);
     dragged = false;

@@ -125,9 +125,7 @@ export function inspectingScenarios(pageTest) {
       );
     };
     const y = await middleOf(page.locator(".lane.gpu"));
-    await page.keyboard.down("Shift");
     await drag(page, { x: await fittedX(page, 9), y }, { x: await fittedX(page, 49), y });
-    await page.keyboard.up("Shift");
     assertNear([parseFloat((await text(page, "#drawer-title")).replace("Selection", ""))], [40], 0.3);
     assert.deepEqual(await rows(), [
       "gemm Kernel 2 7 ms 3.5 ms 3 ms 4 ms",

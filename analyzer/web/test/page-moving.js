@@ -44,7 +44,7 @@ export function movingScenarios(pageTest) {
     assert(await page.locator("#simulated").isVisible());
   });
 
-  pageTest("the wheel zooms about the pointer, and dragging pans", "steps", async (page) => {
+  pageTest("the wheel zooms about the pointer, and dragging with Shift pans", "steps", async (page) => {
     const [left, right] = await kernelBar(page);
     await page.mouse.move(left, 400);
     await page.mouse.wheel(0, -150);
@@ -52,9 +52,9 @@ export function movingScenarios(pageTest) {
     assertNear([zoomed[0]], [left]);
     assert(zoomed[1] - zoomed[0] > 1.5 * (right - left));
 
-    await page.mouse.down();
-    await page.mouse.move(left - 100, 400, { steps: 4 });
-    await page.mouse.up();
+    await page.keyboard.down("Shift");
+    await drag(page, { x: left, y: 400 }, { x: left - 100, y: 400 });
+    await page.keyboard.up("Shift");
     assertNear(await kernelBar(page), [zoomed[0] - 100, zoomed[1] - 100]);
     await page.mouse.wheel(-40, 0);
     assertNear(await kernelBar(page), [zoomed[0] - 60, zoomed[1] - 60]);
