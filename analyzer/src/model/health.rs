@@ -205,6 +205,7 @@ pub(crate) fn explain_loss(cause: Option<LossCause>) -> &'static str {
             "the program wrote over the recorder's memory, so more may be missing"
         }
         Some(LossCause::Imported) => "the tool that recorded the trace could not keep them",
+        Some(LossCause::SdkBuffer) => "the profiling SDK's buffer had no room for them",
         None => "the cause is unknown to this version of roctape",
     }
 }

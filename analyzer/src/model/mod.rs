@@ -8,6 +8,7 @@ mod batches;
 mod blind;
 mod capture_windows;
 mod clock;
+mod code_objects;
 mod events;
 pub(crate) mod files;
 mod filter;

@@ -15,6 +15,7 @@ use roctape_collector::format::{
 
 use super::Result;
 use super::blind::CaptureFilter;
+use super::code_objects::SavedCode;
 use super::verdict::Judge;
 use crate::classify::{CallKind, Class};
 use crate::names;
@@ -97,6 +98,7 @@ pub struct Process {
     /// The segments that reading has found damaged so far, by their offsets.
     pub(super) damaged: Mutex<BTreeMap<u64, SegmentHeader>>,
     pub(super) judge: Judge,
+    pub(super) saved_code: SavedCode,
 }
 
 impl Process {
@@ -123,6 +125,7 @@ impl Process {
             origin_ns: 0,
             damaged: Mutex::default(),
             judge: Judge::default(),
+            saved_code: SavedCode::default(),
         };
         process.load_definitions()?;
         // An export has only its last piece's properties, and its rows were cut when it was written.

@@ -1,6 +1,7 @@
 //! The `.roctape` file: a header, then self-contained segments of one table each.
 //! `docs/format.md` is its specification.
 
+mod binary;
 mod column;
 mod density;
 mod frame;
@@ -18,6 +19,7 @@ pub mod tables;
 mod texts;
 mod writer;
 
+pub use binary::{bytes_as_text, text_as_bytes};
 pub use frame::{FILE_EXTENSION, FILE_MAGIC, SegmentHeader, VERSION};
 pub use index::{Extent, INDEX};
 pub use launches::launches_kernels;

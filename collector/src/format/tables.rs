@@ -30,6 +30,7 @@ pub const ALL: &[&Table] = &[
     CaptureFilter::TABLE,
     Trigger::TABLE,
     CaptureWindow::TABLE,
+    CodeObjectBytes::TABLE,
 ];
 
 /// The table with this id, unless a later version of roctape added it.
@@ -81,6 +82,12 @@ pub mod key {
     pub const SNAPSHOTS: &str = "snapshots";
     /// How often a trigger fired, or the program asked for a snapshot, and got no row.
     pub const TRIGGERS_SKIPPED: &str = "triggers_skipped";
+    /// The method of PC sampling that was asked for: `host-trap` or `stochastic`.
+    pub const PC_SAMPLING: &str = "pc_sampling";
+    /// Followed by a sampled device's id; the value is a number and its unit, as in `500 µs`.
+    pub const PC_SAMPLING_INTERVAL_PREFIX: &str = "pc_sampling_interval.";
+    /// How many samples the hardware marked as invalid, which have no rows.
+    pub const PC_SAMPLES_INVALID: &str = "pc_samples_invalid";
     /// Followed by a library's file name; the value is its path.
     pub const LIBRARY_PREFIX: &str = "library.";
     /// Followed by the name of a rank or ROCm variable.
@@ -484,6 +491,8 @@ choice! {
         Overwritten = "overwritten",
         /// The other tool that recorded the trace says that it dropped them.
         Imported = "imported",
+        /// The SDK's buffer had no room for them.
+        SdkBuffer = "sdk-buffer",
     }
 }
 
@@ -662,6 +671,24 @@ table! {
         opened_by: Option<Opener>,
         /// The domains that it recorded, which commas separate.
         domains: Option<TextId>,
+    }
+}
+
+table! {
+    /// A stretch of a code object's ELF file. Each piece of a flight recording has its own copy.
+    Untimed CodeObjectBytes = (26, "code_object_bytes") {
+        /// Its number in the process.
+        id: u64 as Serial,
+        /// The code object.
+        code_object: u64,
+        /// The size of the whole file.
+        file_bytes: u64,
+        /// Where in the file the stretch begins.
+        offset: u64,
+        /// A character from U+0000 to U+00FF for each byte.
+        bytes: Option<TextId>,
+        /// In place of any bytes: a code object with the same file.
+        same_as: Option<u64>,
     }
 }
 

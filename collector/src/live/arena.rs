@@ -22,7 +22,7 @@ use super::ring::{Cursors, Ring, RingState, RingWriter};
 use crate::format::tables::LossCause;
 
 /// Changes with anything in the arena: its layout, the records or the checkpoint.
-const LAYOUT: u64 = u64::from_le_bytes(*b"rtarena2");
+const LAYOUT: u64 = u64::from_le_bytes(*b"rtarena3");
 
 pub const RINGS: usize = 1024;
 /// Threads take the first free ring, so a program with few threads has only large ones.
