@@ -12,6 +12,7 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use roctape_analyzer::code::disassemble::comgr;
 
 use crate::watch::watched;
 
@@ -33,6 +34,7 @@ struct Cli {
 enum Command {
     Record(commands::record::Args),
     Report(commands::report::Args),
+    Annotate(commands::annotate::Args),
     Diff(commands::diff::Args),
     Info(commands::info::Args),
     Timeline(commands::timeline::Args),
@@ -64,6 +66,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Record(args) => commands::record::run(args),
         Command::Report(args) => commands::report::run(args),
+        Command::Annotate(args) => commands::annotate::run(args),
         Command::Diff(args) => commands::diff::run(args),
         Command::Info(args) => commands::info::run(args),
         Command::Timeline(args) => commands::timeline::run(args),
@@ -80,6 +83,12 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
+    if comgr::is_helper() {
+        let served = comgr::serve(&launcher::rocm::Rocm::of_any_program(None).folders);
+        return served
+            .inspect_err(|cause| eprintln!("{cause}"))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let result = match parse() {
         // A program that these start must get signals and the terminal as it would without us.
         command @ (Command::Record(_) | Command::Demo(_) | Command::Doctor(_)) => run(command),

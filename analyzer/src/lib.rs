@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 pub mod classify;
+pub mod code;
 pub mod diff;
 pub mod export;
 pub mod flat;

@@ -1,5 +1,6 @@
 //! One module per subcommand: its `Args`, and `run`.
 
+pub mod annotate;
 pub mod completions;
 pub mod ctl;
 pub mod demo;

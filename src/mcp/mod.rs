@@ -18,6 +18,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
+use roctape_analyzer::code::SourceSearch;
 
 pub use self::folders::Folders;
 use self::server::{Server, State};
@@ -26,11 +27,11 @@ use self::server::{Server, State};
 const STACK_BYTES: usize = 8 << 20;
 
 /// Returns once standard input has closed.
-pub fn serve(folders: Folders, may_record: bool) -> anyhow::Result<()> {
+pub fn serve(folders: Folders, sources: SourceSearch, may_record: bool) -> anyhow::Result<()> {
     if std::io::stdin().is_terminal() {
         eprintln!("roctape: waiting for an MCP client on standard input; `roctape mcp --help` says more");
     }
-    let state = Arc::new(State::new(folders, may_record));
+    let state = Arc::new(State::new(folders, sources, may_record));
     crate::watch::before_stopping({
         let state = state.clone();
         move || state.end_all_work()

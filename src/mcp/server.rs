@@ -10,6 +10,7 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use roctape_analyzer::code::SourceSearch;
 use roctape_analyzer::model::Progress;
 use roctape_analyzer::units::percent;
 use tokio::sync::Semaphore;
@@ -27,6 +28,7 @@ const PROGRESS_PERIOD: Duration = Duration::from_millis(500);
 /// What all calls share.
 pub struct State {
     pub folders: Folders,
+    pub sources: SourceSearch,
     pub imports: Imports,
     pub results: Results,
     pub programs: Programs,
@@ -36,9 +38,10 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(folders: Folders, may_record: bool) -> Self {
+    pub fn new(folders: Folders, sources: SourceSearch, may_record: bool) -> Self {
         Self {
             folders,
+            sources,
             imports: Imports::default(),
             results: Results::default(),
             programs: Programs::default(),

@@ -5,6 +5,7 @@ use std::io::sink;
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
+use roctape_analyzer::code::{Annotation, SourceSearch};
 use roctape_analyzer::model::{Trace, Window};
 use roctape_analyzer::reports::{self, Overview, PostMortem};
 use roctape_analyzer::table::{Format, Screen};
@@ -118,6 +119,11 @@ pub fn read_every_way(paths: &[impl AsRef<Path>], random: &mut Random) {
             report.arrange(sort.as_ref(), None).ok();
         }
         report.write(format, screen, &mut sink()).unwrap();
+    }
+    // Confined to no folder, it reads none of the files that a mutant names.
+    let nowhere = SourceSearch { folders: Vec::new(), is_confined: true };
+    if let Ok(annotation) = Annotation::new(&trace, window, "", &nowhere) {
+        annotation.write(true, screen, &mut sink()).unwrap();
     }
     Overview::new(&trace, window).unwrap().write(format, screen, &mut sink()).unwrap();
     let now = UNIX_EPOCH + Duration::from_secs(random.pick(&[0, 1 << 32]));

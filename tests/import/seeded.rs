@@ -15,6 +15,7 @@ fn seeds() -> Vec<(String, &'static [&'static str], Vec<u8>)> {
         let name = entry.file_name().into_string().unwrap();
         let reports: &[_] = match name.starts_with("loom") {
             true => &["report compile"],
+            false if name.starts_with("thread-trace") => &["report pc", "report pc --by line", "report"],
             false => &["report kernels", "report", "info", "report calls", "report counters", "report pc"],
         };
         (name, reports, std::fs::read(entry.path()).unwrap())

@@ -1,5 +1,6 @@
 //! `roctape mcp`, over raw JSON-RPC and through the official Python client.
 
+mod annotate;
 mod cancelling;
 mod client;
 #[path = "../import/support.rs"]

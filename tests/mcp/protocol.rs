@@ -17,7 +17,7 @@ fn the_tools_describe_every_argument_and_say_which_only_read() {
     let all = tools(&mut client);
     let readers = all.iter().filter(|tool| tool["annotations"]["readOnlyHint"] == true);
     let readers: Vec<_> = readers.map(|tool| tool["name"].as_str().unwrap()).collect();
-    assert_eq!(readers, ["open", "overview", "report", "events", "sql", "diff"]);
+    assert_eq!(readers, ["open", "overview", "report", "annotate", "events", "sql", "diff"]);
     assert!(readers.iter().all(|name| client.instructions.contains(&format!("`{name}`"))));
     for tool in &all {
         for (name, schema) in tool["inputSchema"]["properties"].as_object().unwrap() {

@@ -7,6 +7,7 @@
 //! Names propose which files are one run ([`run_names`]), and content decides ([`sameness`]).
 
 mod arguments;
+mod att;
 mod choice;
 mod csv;
 mod draft;
@@ -25,6 +26,8 @@ mod sqlite;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use roctape_collector::surroundings::allow_open_files;
+
 pub(crate) use self::choice::LeftOut;
 use self::choice::Saved;
 pub(crate) use self::draft::IMPORTED_BYTES;
@@ -42,6 +45,7 @@ const FORMATS: &[Format] = &[
     // Binary.
     irpf::FORMAT,
     // JSON.
+    att::FORMAT,
     loom::FORMAT,
     json::FORMAT,
     // CSV.
@@ -49,7 +53,8 @@ const FORMATS: &[Format] = &[
 ];
 
 const KNOWN_FORMATS: &str = "roctape's own files; rocprofv3 CSV, JSON and rocpd; rocprof CSV and JSON; rocprofv2 CSV; \
-                             rocprof-compute's pmc_perf.csv; RPD; PyTorch profiler JSON; and IRPF";
+                             rocprof-compute's pmc_perf.csv; RPD; PyTorch profiler JSON; decoded thread \
+                             traces; and IRPF";
 
 struct Format {
     /// Claims a file by its first bytes, which are decompressed and in UTF-8 if they are text.
@@ -157,6 +162,7 @@ impl Importer {
 
     /// Every process once, and what is wrong with adding them up.
     pub fn convert(self, left_out: &mut LeftOut) -> Result<(Vec<Process>, Option<String>)> {
+        allow_open_files(self.runs.len() as u64);
         let (mut readings, mut folders) = (Vec::new(), Vec::new());
         for ((folder, ..), Namesakes { own: mut read, saved }) in self.runs {
             choice::read_once(&Vec::from_iter(saved.into_values()), &mut read, left_out)?;

@@ -118,9 +118,14 @@ pub const KINDS: &[Kind] = &[
     Kind::new("counters", "Hardware counters by kernel, from another profiler's files", |trace, asked| {
         counters(trace, asked.window)
     }),
-    Kind::new("pc", "PC samples by instruction, from another profiler's files", |trace, asked| {
-        pc(trace, asked.window)
-    }),
+    Kind {
+        by: &["instruction", "line", "kernel"],
+        ..Kind::new(
+            "pc",
+            "Where inside kernels the time goes: PC samples or thread traces",
+            |trace, asked| pc(trace, asked.window, asked.by),
+        )
+    },
     Kind::new("windows", "The windows that were recorded, to choose from with --window", |trace, asked| {
         super::windows::windows(trace, asked.window)
     }),

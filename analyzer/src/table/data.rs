@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::Formatter;
 
+use super::value::spelled;
 use super::{Report, Result, Screen, Value, formula};
 use crate::names::{is_active, printable};
 
@@ -67,10 +68,8 @@ pub(super) fn write_csv(report: &mut Report, screen: Screen, out: &mut dyn Write
                 Value::Integer(integer) => write!(out, "{integer}")?,
                 Value::Real(real) => write!(out, "{real}")?,
                 Value::Text(text) => write_csv_text(text, screen, out)?,
-                Value::Pairs(pairs) => {
-                    let pairs: Vec<_> = pairs.iter().map(|(name, text)| format!("{name}={text}")).collect();
-                    write_csv_text(&pairs.join(", "), screen, out)?;
-                }
+                Value::Pairs(pairs) => write_csv_text(&spelled(pairs), screen, out)?,
+                Value::Counts(counts) => write_csv_text(&spelled(counts), screen, out)?,
             }
         }
         out.write_all(b"\n")?;

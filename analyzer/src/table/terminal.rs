@@ -39,7 +39,7 @@ pub(super) fn write(report: &mut Report, screen: Screen, out: &mut dyn Write) ->
 }
 
 /// Each starts a line, and goes on indented where it is too long for one.
-fn write_notes(notes: &[String], screen: Screen, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_notes(notes: &[String], screen: Screen, out: &mut dyn Write) -> io::Result<()> {
     if !notes.is_empty() {
         writeln!(out)?;
     }
@@ -205,6 +205,10 @@ impl Screen {
 
     pub(crate) fn faint(self, text: &str) -> String {
         self.paint("2", text)
+    }
+
+    pub(crate) fn hot(self, text: &str) -> String {
+        self.paint("1;31", text)
     }
 
     fn paint(self, style: &str, text: &str) -> String {

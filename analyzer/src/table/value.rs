@@ -40,6 +40,8 @@ pub enum Value {
     Text(String),
     /// Named texts, in order: an object in JSON.
     Pairs(Vec<(String, String)>),
+    /// Named counts, likewise.
+    Counts(Vec<(String, u64)>),
 }
 
 impl Unit {
@@ -64,6 +66,7 @@ impl Value {
                     |(name, text): &(String, String)| format!("{}: {}", printable(name), printable(text));
                 pairs.iter().map(line).collect::<Vec<_>>().join("\n")
             }
+            Self::Counts(ref counts) => printable(&spelled(counts)).into(),
             Self::Real(real) if unit == Unit::Percent => units::percent(real),
             Self::Real(real) if unit == Unit::BytesPerSecond => units::bandwidth(real),
             Self::Real(real) if unit == Unit::Number && real.fract() != 0.0 && real.abs() < 1000.0 => {
@@ -82,12 +85,18 @@ impl Value {
             (Self::Real(a), Self::Real(b)) => a.total_cmp(b),
             (Self::Text(a), Self::Text(b)) => a.cmp(b),
             (Self::Pairs(a), Self::Pairs(b)) => a.cmp(b),
+            (Self::Counts(a), Self::Counts(b)) => a.cmp(b),
             // A query's column can mix types.
             (Self::Integer(a), Self::Real(b)) => (*a as f64).total_cmp(b).then(a.cmp(&(*b as i128))),
             (Self::Real(_), Self::Integer(_)) => other.compare(self).reverse(),
             _ => self.as_text().cmp(&other.as_text()),
         }
     }
+}
+
+/// `a=1, b=2`.
+pub(super) fn spelled(pairs: &[(String, impl std::fmt::Display)]) -> String {
+    pairs.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", ")
 }
 
 fn integer(value: i128, unit: Unit) -> String {
@@ -113,6 +122,7 @@ impl Serialize for Value {
             Self::Real(real) => real.serialize(serializer),
             Self::Text(text) => text.serialize(serializer),
             Self::Pairs(pairs) => serializer.collect_map(pairs.iter().map(|(name, text)| (name, text))),
+            Self::Counts(counts) => serializer.collect_map(counts.iter().map(|(name, n)| (name, n))),
         }
     }
 }

@@ -31,6 +31,8 @@ pub const ALL: &[&Table] = &[
     Trigger::TABLE,
     CaptureWindow::TABLE,
     CodeObjectBytes::TABLE,
+    TracedInstruction::TABLE,
+    SourceFile::TABLE,
 ];
 
 /// The table with this id, unless a later version of roctape added it.
@@ -50,6 +52,7 @@ pub const EVENTS: &[&Table] = &[
     UntimedKernel::TABLE,
     Counter::TABLE,
     PcSample::TABLE,
+    TracedInstruction::TABLE,
 ];
 
 /// Keys of the `properties` table.
@@ -689,6 +692,42 @@ table! {
         bytes: Option<TextId>,
         /// In place of any bytes: a code object with the same file.
         same_as: Option<u64>,
+    }
+}
+
+table! {
+    /// An instruction's totals over the waves of one thread trace.
+    Untimed TracedInstruction = (27, "traced_instructions") {
+        /// The kernel's dispatch id.
+        kernel: Option<u64> as Serial,
+        /// The kernel's code.
+        symbol: Option<u64> as Symbol,
+        /// The code object that holds the instruction.
+        code_object: Option<u64>,
+        /// The instruction's offset in it.
+        offset: Option<u64>,
+        /// The instruction.
+        instruction: Option<TextId>,
+        /// Its file and line.
+        source: Option<TextId>,
+        /// How often it ran.
+        hits: u64,
+        /// Its stalls, and the time that it took to issue (gfx9) or to execute (later GPUs).
+        latency_cycles: u64,
+        /// How long the hardware could not issue it.
+        stall_cycles: u64,
+        /// The gaps between the end of the instruction before it and its start.
+        idle_cycles: u64,
+    }
+}
+
+table! {
+    /// A copy of a source file, as a thread trace comes with.
+    Definition SourceFile = (28, "source_files") {
+        /// Its path, as instructions name it.
+        path: Option<TextId>,
+        /// Its content.
+        text: Option<TextId>,
     }
 }
 

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::time::SystemTime;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use roctape_analyzer::code::Annotation;
 use roctape_analyzer::diff::Diff;
 use roctape_analyzer::model::Trace;
 use roctape_analyzer::names::printable;
@@ -66,6 +67,16 @@ impl RowArgs {
         to_stdout(|screen, out| post_mortem.write(self.format, screen, out))?;
         self.warn_beside_csv(&warnings);
         Ok(())
+    }
+
+    /// Programs get every instruction, and rows that are sorted or cut are no listing.
+    pub fn print_annotation(&self, annotation: &Annotation, folds: bool) -> anyhow::Result<()> {
+        match (self.format, &self.sort, self.limit) {
+            (Format::Table, None, None) => {
+                Ok(to_stdout(|screen, out| Ok(annotation.write(folds, screen, out)?))?)
+            }
+            _ => self.print(annotation.report(folds && !self.is_for_programs() && self.sort.is_none())),
+        }
     }
 
     pub fn print_diff(&self, diff: &Diff) -> anyhow::Result<()> {

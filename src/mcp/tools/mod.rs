@@ -1,5 +1,6 @@
 //! The tools, and how a client is told of them.
 
+mod annotate;
 mod events;
 mod overview;
 mod reading;
@@ -19,6 +20,7 @@ pub const ALL: &[Tool] = &[
     reading::OPEN,
     overview::OVERVIEW,
     reading::REPORT,
+    annotate::ANNOTATE,
     events::EVENTS,
     reading::SQL,
     reading::DIFF,

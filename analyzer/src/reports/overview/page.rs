@@ -24,7 +24,8 @@ pub(super) struct Page {
     extent: String,
     /// The GPUs' first, which may have no rows.
     grids: Vec<Grid>,
-    steps: Option<String>,
+    /// On the steps, and on what more the trace can show.
+    prose: Vec<String>,
     warnings: Vec<String>,
     findings: Findings,
     /// What the findings leave out of the tables' time.
@@ -60,12 +61,13 @@ impl Page {
         };
         let Overview { steps, findings, limit, .. } = overview;
         let outside = sections::outside_in_words(&inside, &findings);
-        Ok(Self { title: title(trace), extent, grids, steps, warnings, findings, outside, limit })
+        let prose = steps.into_iter().chain(sections::inside_kernels(trace)).collect();
+        Ok(Self { title: title(trace), extent, grids, prose, warnings, findings, outside, limit })
     }
 
     pub fn write_table(mut self, screen: Screen, out: &mut dyn Write) -> io::Result<()> {
         let screen = Screen { width: screen.width.min(MAX_COLUMNS), ..screen };
-        let steps = paragraph(self.steps.iter().flat_map(|steps| wrap(steps, screen.width)).collect());
+        let steps = paragraph(self.prose.iter().flat_map(|text| wrap(text, screen.width)).collect());
         let mut findings = self.finding_lines(self.limit.unwrap_or(MAX_FINDINGS), screen);
         let spare = MAX_LINES.saturating_sub(2 + steps.len() + table_lines(&self.grids) + findings.len());
         let warnings = paragraph(self.warning_lines(spare.max(MIN_WARNING_LINES), screen));
@@ -140,7 +142,7 @@ impl Page {
     pub fn write_markdown(self, out: &mut dyn Write) -> io::Result<()> {
         use markdown::escape;
         writeln!(out, "### {}\n\n{}", escape(&self.title), self.extent)?;
-        self.steps.iter().try_for_each(|steps| writeln!(out, "\n{}", escape(steps)))?;
+        self.prose.iter().try_for_each(|text| writeln!(out, "\n{}", escape(text)))?;
         for grid in self.grids.iter().filter(|grid| !grid.rows.is_empty()) {
             writeln!(out)?;
             markdown::write_grid(grid, out)?;

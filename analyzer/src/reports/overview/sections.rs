@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use roctape_collector::format::Row;
+use roctape_collector::format::tables::{PcSample, TracedInstruction};
+
 use super::Section;
 use crate::model::{Result, Trace, Window};
 use crate::names::unnumbered;
@@ -165,4 +168,14 @@ pub(super) fn outside_in_words(shown: &Range<u64>, findings: &Findings) -> Optio
         ),
     };
     Some(format!("{what}. For the loop alone: {options}"))
+}
+
+/// Points to what the overview has no room for.
+pub(super) fn inside_kernels(trace: &Trace) -> Option<String> {
+    let what = match [PcSample::TABLE, TracedInstruction::TABLE].map(|table| trace.row_count(table)) {
+        [0, 0] => return None,
+        [0, _] => "Thread traces".into(),
+        [samples, _] => counted(samples, "PC sample", "PC samples"),
+    };
+    Some(format!("{what}: `roctape report pc` and `roctape annotate` look inside the kernels."))
 }

@@ -1,9 +1,12 @@
 //! The flame graphs that the panel offers. A new one is a function and a line in [`ALL`].
 
+use roctape_collector::format::Row;
+use roctape_collector::format::tables::{Kernel, PcSample, TracedInstruction};
 use serde::Serialize;
 
-use super::Remarks;
 use super::flame::{Frame, Graph, Look};
+use super::{Remarks, code};
+use crate::code::Measure;
 use crate::model::{Error, Result, Trace, Window};
 use crate::reports::{Launcher, Leaves};
 
@@ -12,7 +15,7 @@ pub(super) struct Flame {
     /// In the page's link.
     pub id: &'static str,
     title: &'static str,
-    /// Of the frames' values: `ns` or `samples`.
+    /// Of the frames' values: `ns`, `samples` or `cycles`.
     unit: &'static str,
     /// What the frames' events are, in the plural; `None` if they are not counted.
     events: Option<&'static str>,
@@ -22,14 +25,52 @@ pub(super) struct Flame {
     make: fn(&Trace, Window) -> Result<Graph>,
 }
 
-const ALL: &[Flame] = &[Flame {
-    id: "gpu",
-    title: "GPU time by range",
-    unit: "ns",
-    events: Some("kernels"),
-    is_offered: |_| true,
-    make: gpu_time,
-}];
+const ALL: &[Flame] = &[
+    Flame {
+        id: "gpu",
+        title: "GPU time by range",
+        unit: "ns",
+        events: Some("kernels"),
+        // Where it could only be empty, a graph of the kernels' insides comes first.
+        is_offered: |trace| {
+            trace.row_count(Kernel::TABLE) > 0
+                || trace.row_count(PcSample::TABLE) == 0 && trace.row_count(TracedInstruction::TABLE) == 0
+        },
+        make: gpu_time,
+    },
+    Flame {
+        id: "source",
+        title: "PC samples by source location",
+        unit: "samples",
+        events: None,
+        is_offered: |trace| trace.row_count(PcSample::TABLE) > 0,
+        make: |trace, window| code::by_source(trace, window, Measure::Samples),
+    },
+    Flame {
+        id: "code",
+        title: "PC samples by code object",
+        unit: "samples",
+        events: None,
+        is_offered: |trace| trace.row_count(PcSample::TABLE) > 0,
+        make: |trace, window| code::by_code_object(trace, window, Measure::Samples),
+    },
+    Flame {
+        id: "latency-source",
+        title: "Thread trace latency by source location",
+        unit: "cycles",
+        events: None,
+        is_offered: |trace| trace.row_count(TracedInstruction::TABLE) > 0,
+        make: |trace, window| code::by_source(trace, window, Measure::Latency),
+    },
+    Flame {
+        id: "latency-code",
+        title: "Thread trace latency by code object",
+        unit: "cycles",
+        events: None,
+        is_offered: |trace| trace.row_count(TracedInstruction::TABLE) > 0,
+        make: |trace, window| code::by_code_object(trace, window, Measure::Latency),
+    },
+];
 
 pub(super) fn of(trace: &Trace) -> impl Iterator<Item = &'static Flame> {
     ALL.iter().filter(|flame| (flame.is_offered)(trace))

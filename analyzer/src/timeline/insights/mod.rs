@@ -1,5 +1,6 @@
 //! What the panel beside the timeline shows: the reports' own results, as `web/src/panels/insights.ts` reads them.
 
+mod code;
 mod findings;
 mod flame;
 mod flames;

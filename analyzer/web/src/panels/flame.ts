@@ -100,7 +100,8 @@ export class FlameGraph {
   }
 
   private value(value: number): string {
-    return this.shown?.kind.unit === "ns" ? formatDuration(value) : counted(value, "samples");
+    const unit = this.shown?.kind.unit ?? "ns";
+    return unit === "ns" ? formatDuration(value) : counted(value, unit);
   }
 
   private amount(value: number): string {

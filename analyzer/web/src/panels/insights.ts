@@ -81,7 +81,7 @@ export interface Table {
 export interface FlameKind {
   id: string;
   title: string;
-  unit: "ns" | "samples";
+  unit: "ns" | "samples" | "cycles";
   /** What the frames' events are, in the plural. */
   events: string | null;
 }
