@@ -6,6 +6,7 @@ mod ctl;
 mod doctor;
 mod launcher;
 mod mcp;
+mod probe;
 mod server;
 mod watch;
 
@@ -43,6 +44,7 @@ enum Command {
     Export(commands::export::Args),
     Ctl(commands::ctl::Args),
     Mcp(commands::mcp::Args),
+    Counters(commands::counters::Args),
     Doctor(commands::doctor::Args),
     Demo(commands::demo::Args),
     Library(commands::library::Args),
@@ -56,7 +58,7 @@ fn parse() -> Command {
     let mut words = Vec::from_iter(std::env::args_os());
     loop {
         match Cli::parse_from(&words).command {
-            Command::Record(args) if args.split_bundle(&mut words) => {}
+            Command::Record(args) if args.split_bundle(&mut words) || args.join_counters(&mut words) => {}
             command => return command,
         }
     }
@@ -75,6 +77,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Export(args) => commands::export::run(args),
         Command::Ctl(args) => commands::ctl::run(args),
         Command::Mcp(args) => commands::mcp::run(args),
+        Command::Counters(args) => commands::counters::run(args),
         Command::Doctor(args) => commands::doctor::run(args),
         Command::Demo(args) => commands::demo::run(args),
         Command::Library(args) => commands::library::run(args),
@@ -89,6 +92,7 @@ fn main() -> ExitCode {
             .inspect_err(|cause| eprintln!("{cause}"))
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
+    probe::answer_if_asked();
     let result = match parse() {
         // A program that these start must get signals and the terminal as it would without us.
         command @ (Command::Record(_) | Command::Demo(_) | Command::Doctor(_)) => run(command),

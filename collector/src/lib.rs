@@ -5,6 +5,7 @@
 #![doc(hidden)]
 
 pub mod control;
+pub mod counters;
 pub mod demangle;
 pub mod filters;
 pub mod flight;

@@ -46,6 +46,7 @@ pub struct Options {
     added: Vec<Domain>,
     removed: Vec<Domain>,
     pub args: bool,
+    pub counters: Vec<String>,
     pub filters: CaptureFilters,
     pub flight: FlightOptions,
     pub start_paused: bool,
@@ -117,6 +118,15 @@ pub const SPECS: &[Spec] = &[
         name: "args",
         help: "Record every call's arguments as text, for `report calls`. This costs microseconds per call",
         apply: |options, value| set(&mut options.args, switch(value)),
+        ..SWITCH
+    },
+    Spec {
+        name: "pmc",
+        value_name: Some("COUNTERS"),
+        is_list: true,
+        help: "Collect these hardware counters for each kernel, which makes kernels run one at a time. \
+               `roctape counters` lists them",
+        apply: |options, value| set(&mut options.counters, crate::counters::names(&value.to_string_lossy())),
         ..SWITCH
     },
     Spec {
@@ -298,6 +308,10 @@ impl Options {
                     spec.apply(&mut options, &value).err().map(|cause| format!("{variable}: {cause}")),
                 );
             }
+        }
+        if let Err(cause) = crate::counters::check(&options) {
+            errors.push(format!("ROCTAPE_PMC: {cause}"));
+            options.counters.clear();
         }
         if let Err(cause) = options.check_windows() {
             errors.push(format!("the options for windows: {cause}"));

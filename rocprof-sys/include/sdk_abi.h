@@ -138,6 +138,56 @@ typedef struct {
     uint32_t node_id, logical_node_id, index_in_kind, unread_7;
 } Agent;
 
+// Dispatch counters, since 0.5. Both callbacks get this by value, so it has its whole size.
+typedef struct {
+    uint64_t size, correlation[2], start_ns, end_ns;
+    uint64_t info_size, agent, queue, kernel_id, dispatch_id;
+    uint32_t private_segment_bytes, group_segment_bytes, workgroup[3], grid[3];
+    uint64_t reserved[7];
+} CountedDispatch;
+
+typedef struct {
+    uint64_t instance;
+    double value;
+    uint64_t dispatch_id, user_data, agent;
+} CounterRecord;
+
+enum { COUNTER_INFO_VERSION_0 = 1, COUNTER_IS_CONSTANT = 1, REQUEST_KERNEL_DISPATCH = 11 };
+
+typedef struct {
+    uint64_t id;
+    const char *name, *description, *block, *expression;
+    uint8_t flags;
+} CounterInfo;
+
+typedef Status (*CountersCallback)(uint64_t agent, const uint64_t *ids, size_t count, void *data);
+typedef void (*ChooseCounters)(CountedDispatch dispatch, uint64_t *set, uint64_t *user_data,
+                               void *data);
+typedef void (*ReceiveCounters)(CountedDispatch dispatch, const CounterRecord *records,
+                                size_t count, uint64_t user_data, void *data);
+typedef int (*CorrelationRequest)(uint64_t thread, uint64_t context, uint32_t kind,
+                                  uint32_t operation, uint64_t correlation, uint64_t *external,
+                                  void *data);
+
+// Named as in `Functions`. Before 1.0, a counter config is a profile config.
+typedef struct {
+    Status (*iterate_agent_supported_counters)(uint64_t agent, CountersCallback callback,
+                                               void *data);
+    Status (*query_counter_info)(uint64_t id, uint32_t version, CounterInfo *info);
+    Status (*query_record_counter_id)(uint64_t instance, uint64_t *id);
+    Status (*create_counter_config)(uint64_t agent, const uint64_t *ids, size_t count,
+                                    uint64_t *set);
+    Status (*destroy_counter_config)(uint64_t set);
+    Status (*configure_callback_dispatch_counting_service)(uint64_t context, ChooseCounters choose,
+                                                           void *choose_data,
+                                                           ReceiveCounters receive,
+                                                           void *receive_data);
+    Status (*configure_external_correlation_id_request_service)(uint64_t context,
+                                                                const uint32_t *kinds, size_t count,
+                                                                CorrelationRequest request,
+                                                                void *data);
+} CounterFunctions;
+
 typedef int (*OperationCallback)(uint32_t kind, uint32_t operation, void *data);
 typedef int (*ArgumentCallback)(uint32_t kind, uint32_t operation, uint32_t position,
                                 const void *address, int32_t indirections, const char *type_name,

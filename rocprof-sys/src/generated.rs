@@ -647,6 +647,263 @@ impl Default for Agent {
         }
     }
 }
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct CountedDispatch {
+    pub size: u64,
+    pub correlation: [u64; 2usize],
+    pub start_ns: u64,
+    pub end_ns: u64,
+    pub info_size: u64,
+    pub agent: u64,
+    pub queue: u64,
+    pub kernel_id: u64,
+    pub dispatch_id: u64,
+    pub private_segment_bytes: u32,
+    pub group_segment_bytes: u32,
+    pub workgroup: [u32; 3usize],
+    pub grid: [u32; 3usize],
+    pub reserved: [u64; 7usize],
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of CountedDispatch"][::core::mem::size_of::<CountedDispatch>() - 168usize];
+    [
+        "Alignment of CountedDispatch",
+    ][::core::mem::align_of::<CountedDispatch>() - 8usize];
+    [
+        "Offset of field: CountedDispatch::size",
+    ][::core::mem::offset_of!(CountedDispatch, size) - 0usize];
+    [
+        "Offset of field: CountedDispatch::correlation",
+    ][::core::mem::offset_of!(CountedDispatch, correlation) - 8usize];
+    [
+        "Offset of field: CountedDispatch::start_ns",
+    ][::core::mem::offset_of!(CountedDispatch, start_ns) - 24usize];
+    [
+        "Offset of field: CountedDispatch::end_ns",
+    ][::core::mem::offset_of!(CountedDispatch, end_ns) - 32usize];
+    [
+        "Offset of field: CountedDispatch::info_size",
+    ][::core::mem::offset_of!(CountedDispatch, info_size) - 40usize];
+    [
+        "Offset of field: CountedDispatch::agent",
+    ][::core::mem::offset_of!(CountedDispatch, agent) - 48usize];
+    [
+        "Offset of field: CountedDispatch::queue",
+    ][::core::mem::offset_of!(CountedDispatch, queue) - 56usize];
+    [
+        "Offset of field: CountedDispatch::kernel_id",
+    ][::core::mem::offset_of!(CountedDispatch, kernel_id) - 64usize];
+    [
+        "Offset of field: CountedDispatch::dispatch_id",
+    ][::core::mem::offset_of!(CountedDispatch, dispatch_id) - 72usize];
+    [
+        "Offset of field: CountedDispatch::private_segment_bytes",
+    ][::core::mem::offset_of!(CountedDispatch, private_segment_bytes) - 80usize];
+    [
+        "Offset of field: CountedDispatch::group_segment_bytes",
+    ][::core::mem::offset_of!(CountedDispatch, group_segment_bytes) - 84usize];
+    [
+        "Offset of field: CountedDispatch::workgroup",
+    ][::core::mem::offset_of!(CountedDispatch, workgroup) - 88usize];
+    [
+        "Offset of field: CountedDispatch::grid",
+    ][::core::mem::offset_of!(CountedDispatch, grid) - 100usize];
+    [
+        "Offset of field: CountedDispatch::reserved",
+    ][::core::mem::offset_of!(CountedDispatch, reserved) - 112usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct CounterRecord {
+    pub instance: u64,
+    pub value: f64,
+    pub dispatch_id: u64,
+    pub user_data: u64,
+    pub agent: u64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of CounterRecord"][::core::mem::size_of::<CounterRecord>() - 40usize];
+    ["Alignment of CounterRecord"][::core::mem::align_of::<CounterRecord>() - 8usize];
+    [
+        "Offset of field: CounterRecord::instance",
+    ][::core::mem::offset_of!(CounterRecord, instance) - 0usize];
+    [
+        "Offset of field: CounterRecord::value",
+    ][::core::mem::offset_of!(CounterRecord, value) - 8usize];
+    [
+        "Offset of field: CounterRecord::dispatch_id",
+    ][::core::mem::offset_of!(CounterRecord, dispatch_id) - 16usize];
+    [
+        "Offset of field: CounterRecord::user_data",
+    ][::core::mem::offset_of!(CounterRecord, user_data) - 24usize];
+    [
+        "Offset of field: CounterRecord::agent",
+    ][::core::mem::offset_of!(CounterRecord, agent) - 32usize];
+};
+pub const COUNTER_INFO_VERSION_0: _bindgen_ty_2 = 1;
+pub const COUNTER_IS_CONSTANT: _bindgen_ty_2 = 1;
+pub const REQUEST_KERNEL_DISPATCH: _bindgen_ty_2 = 11;
+pub type _bindgen_ty_2 = u32;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct CounterInfo {
+    pub id: u64,
+    pub name: *const ::core::ffi::c_char,
+    pub description: *const ::core::ffi::c_char,
+    pub block: *const ::core::ffi::c_char,
+    pub expression: *const ::core::ffi::c_char,
+    pub flags: u8,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of CounterInfo"][::core::mem::size_of::<CounterInfo>() - 48usize];
+    ["Alignment of CounterInfo"][::core::mem::align_of::<CounterInfo>() - 8usize];
+    [
+        "Offset of field: CounterInfo::id",
+    ][::core::mem::offset_of!(CounterInfo, id) - 0usize];
+    [
+        "Offset of field: CounterInfo::name",
+    ][::core::mem::offset_of!(CounterInfo, name) - 8usize];
+    [
+        "Offset of field: CounterInfo::description",
+    ][::core::mem::offset_of!(CounterInfo, description) - 16usize];
+    [
+        "Offset of field: CounterInfo::block",
+    ][::core::mem::offset_of!(CounterInfo, block) - 24usize];
+    [
+        "Offset of field: CounterInfo::expression",
+    ][::core::mem::offset_of!(CounterInfo, expression) - 32usize];
+    [
+        "Offset of field: CounterInfo::flags",
+    ][::core::mem::offset_of!(CounterInfo, flags) - 40usize];
+};
+impl Default for CounterInfo {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type CountersCallback = ::core::option::Option<
+    unsafe extern "C" fn(
+        agent: u64,
+        ids: *const u64,
+        count: usize,
+        data: *mut ::core::ffi::c_void,
+    ) -> Status,
+>;
+pub type ChooseCounters = ::core::option::Option<
+    unsafe extern "C" fn(
+        dispatch: CountedDispatch,
+        set: *mut u64,
+        user_data: *mut u64,
+        data: *mut ::core::ffi::c_void,
+    ),
+>;
+pub type ReceiveCounters = ::core::option::Option<
+    unsafe extern "C" fn(
+        dispatch: CountedDispatch,
+        records: *const CounterRecord,
+        count: usize,
+        user_data: u64,
+        data: *mut ::core::ffi::c_void,
+    ),
+>;
+pub type CorrelationRequest = ::core::option::Option<
+    unsafe extern "C" fn(
+        thread: u64,
+        context: u64,
+        kind: u32,
+        operation: u32,
+        correlation: u64,
+        external: *mut u64,
+        data: *mut ::core::ffi::c_void,
+    ) -> ::core::ffi::c_int,
+>;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct CounterFunctions {
+    pub iterate_agent_supported_counters: ::core::option::Option<
+        unsafe extern "C" fn(
+            agent: u64,
+            callback: CountersCallback,
+            data: *mut ::core::ffi::c_void,
+        ) -> Status,
+    >,
+    pub query_counter_info: ::core::option::Option<
+        unsafe extern "C" fn(id: u64, version: u32, info: *mut CounterInfo) -> Status,
+    >,
+    pub query_record_counter_id: ::core::option::Option<
+        unsafe extern "C" fn(instance: u64, id: *mut u64) -> Status,
+    >,
+    pub create_counter_config: ::core::option::Option<
+        unsafe extern "C" fn(
+            agent: u64,
+            ids: *const u64,
+            count: usize,
+            set: *mut u64,
+        ) -> Status,
+    >,
+    pub destroy_counter_config: ::core::option::Option<
+        unsafe extern "C" fn(set: u64) -> Status,
+    >,
+    pub configure_callback_dispatch_counting_service: ::core::option::Option<
+        unsafe extern "C" fn(
+            context: u64,
+            choose: ChooseCounters,
+            choose_data: *mut ::core::ffi::c_void,
+            receive: ReceiveCounters,
+            receive_data: *mut ::core::ffi::c_void,
+        ) -> Status,
+    >,
+    pub configure_external_correlation_id_request_service: ::core::option::Option<
+        unsafe extern "C" fn(
+            context: u64,
+            kinds: *const u32,
+            count: usize,
+            request: CorrelationRequest,
+            data: *mut ::core::ffi::c_void,
+        ) -> Status,
+    >,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of CounterFunctions"][::core::mem::size_of::<CounterFunctions>() - 56usize];
+    [
+        "Alignment of CounterFunctions",
+    ][::core::mem::align_of::<CounterFunctions>() - 8usize];
+    [
+        "Offset of field: CounterFunctions::iterate_agent_supported_counters",
+    ][::core::mem::offset_of!(CounterFunctions, iterate_agent_supported_counters)
+        - 0usize];
+    [
+        "Offset of field: CounterFunctions::query_counter_info",
+    ][::core::mem::offset_of!(CounterFunctions, query_counter_info) - 8usize];
+    [
+        "Offset of field: CounterFunctions::query_record_counter_id",
+    ][::core::mem::offset_of!(CounterFunctions, query_record_counter_id) - 16usize];
+    [
+        "Offset of field: CounterFunctions::create_counter_config",
+    ][::core::mem::offset_of!(CounterFunctions, create_counter_config) - 24usize];
+    [
+        "Offset of field: CounterFunctions::destroy_counter_config",
+    ][::core::mem::offset_of!(CounterFunctions, destroy_counter_config) - 32usize];
+    [
+        "Offset of field: CounterFunctions::configure_callback_dispatch_counting_service",
+    ][::core::mem::offset_of!(
+        CounterFunctions, configure_callback_dispatch_counting_service
+    ) - 40usize];
+    [
+        "Offset of field: CounterFunctions::configure_external_correlation_id_request_service",
+    ][::core::mem::offset_of!(
+        CounterFunctions, configure_external_correlation_id_request_service
+    ) - 48usize];
+};
 pub type OperationCallback = ::core::option::Option<
     unsafe extern "C" fn(
         kind: u32,

@@ -2,6 +2,7 @@
 //! looked up in the copy that called the tool, and one build serves SDK 0.4 to 1.x.
 #![doc(hidden)]
 
+pub mod counters;
 #[allow(warnings, clippy::all, clippy::undocumented_unsafe_blocks)]
 #[rustfmt::skip]
 mod generated;

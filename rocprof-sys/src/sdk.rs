@@ -62,7 +62,7 @@ impl fmt::Display for Version {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Context(u64);
+pub struct Context(pub(crate) u64);
 
 /// A callback service that this SDK has. Configuring any other would throw a C++ exception.
 #[derive(Clone, Copy, Debug)]
@@ -120,7 +120,7 @@ impl Sdk {
         Ok(Self { version, library, functions, iterate_arguments })
     }
 
-    fn check(&self, function: &'static str, status: abi::Status) -> Result<(), Error> {
+    pub(crate) fn check(&self, function: &'static str, status: abi::Status) -> Result<(), Error> {
         if status == 0 {
             return Ok(());
         }
@@ -267,7 +267,7 @@ impl Sdk {
     }
 }
 
-unsafe fn text(pointer: *const c_char) -> Option<String> {
+pub(crate) unsafe fn text(pointer: *const c_char) -> Option<String> {
     // SAFETY: the callers pass a C string or null.
     (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into())
 }

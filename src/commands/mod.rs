@@ -2,6 +2,7 @@
 
 pub mod annotate;
 pub mod completions;
+pub mod counters;
 pub mod ctl;
 pub mod demo;
 pub mod diff;

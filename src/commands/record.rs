@@ -1,3 +1,4 @@
+mod counters;
 mod rocprofv3;
 mod settings;
 
@@ -29,7 +30,7 @@ pub struct Args {
     #[command(flatten)]
     rocprofv3: rocprofv3::Flags,
     /// The program and its arguments
-    #[arg(value_name = "PROGRAM", required_unless_present_any = rocprofv3::refused_names(), trailing_var_arg = true)]
+    #[arg(value_name = "PROGRAM", required_unless_present_any = rocprofv3::flags_without_program(), trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
@@ -49,6 +50,13 @@ const NOT_FOUND: u8 = 127;
 pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let mut drop_in = args.rocprofv3.plan(&mut args.settings, &args.command)?;
     let (mut options, variables) = args.settings.resolve()?;
+    if args.rocprofv3.lists_counters()? {
+        let program = args.command.first().map(Path::new);
+        super::counters::print(program, options.sdk.as_deref(), None, &report::RowArgs::DEFAULT)?;
+        if program.is_none() {
+            return Ok(ExitCode::SUCCESS);
+        }
+    }
     let program = Path::new(args.command.first().context("name a program to run, after --")?);
     let cannot_run = |error: std::io::Error| {
         say(&format!("roctape: cannot run {}: {error}\n", program.display()));
@@ -57,6 +65,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     if let Err(error) = launcher::find_program(program) {
         return cannot_run(error);
     }
+    counters::check_names(program, &options)?;
     let mut command = Command::new(program);
     command.args(&args.command[1..]).envs(variables);
     launcher::announce::if_asked(&mut command);

@@ -270,7 +270,7 @@ fn what_we_lack_is_refused_by_name_before_the_program_starts() {
     let ranges =
         ["-", ",", "1-3,,", "5-2", "0", "x"].map(|range| format!("--kernel-iteration-range {range}"));
     let cases = [
-        ("--pmc SQ_WAVES GRBM_COUNT --att", "--pmc is not supported: roctape collects no counters"),
+        ("-E mine.yaml --att", "--extra-counters (-E) is not supported: roctape collects"),
         ("--pmc SQ_WAVES GRBM_COUNT --att", "--att is not supported"),
         ("-i in.yaml", "--input (-i) is not supported"),
         ("-r --rccl-trace", "--rccl-trace is not supported"),
@@ -295,7 +295,7 @@ fn what_we_lack_is_refused_by_name_before_the_program_starts() {
         let run = rig.roctape(&["record"]).args(&flags.split(' ').collect::<Vec<_>>());
         assert_contains(&run.args(&["--", "touch", "started"]).exits(2).stderr, message);
     }
-    assert_contains(&rig.roctape(&["record", "-L"]).exits(2).stderr, "--list-avail (-L) is not supported");
+    assert_contains(&rig.roctape(&["record", "-v"]).exits(2).stderr, "--version (-v) is not supported");
     assert_eq!(listing(&rig.path("")), ["file", "home"]);
 }
 
@@ -303,7 +303,7 @@ fn what_we_lack_is_refused_by_name_before_the_program_starts() {
 fn help_points_to_the_flags_without_listing_them() {
     let help = standin().roctape(&["record", "--help"]).succeeds().stdout;
     assert!(
-        help.contains("rocprofv3") && !help.contains("--kernel-trace") && !help.contains("--pmc"),
+        help.contains("rocprofv3") && !help.contains("--kernel-trace") && !help.contains("--list-avail"),
         "{help}"
     );
 }

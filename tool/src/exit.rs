@@ -102,6 +102,7 @@ fn prepare_the_sdks_exit() -> SdkExit {
         recorder::registry().warn("exit", message.into());
         return SdkExit::WouldHang;
     }
+    crate::counters::warn_of_zeros();
     if recorder::registry().uses_gpu {
         let_signal_thread_catch_up();
     }
@@ -110,7 +111,8 @@ fn prepare_the_sdks_exit() -> SdkExit {
 
 /// HIP frees its last commands, and with them code objects, on HSA's signal thread. If the SDK is
 /// being taken down meanwhile, the program crashes: a few times in a hundred on a busy machine.
-fn let_signal_thread_catch_up() {
+/// Returns whether it did.
+pub fn let_signal_thread_catch_up() -> bool {
     const MAX_WAIT: Duration = Duration::from_secs(1);
     /// The thread takes in new handlers as it answers, and runs them before it answers again.
     const ROUNDS: u32 = 3;
@@ -120,17 +122,19 @@ fn let_signal_thread_catch_up() {
     }
     type AsyncFunction = unsafe extern "C" fn(extern "C" fn(*mut c_void), *mut c_void) -> u32;
     // SAFETY: that is the function's type.
-    let Some(ask) = (unsafe { hsa_function::<AsyncFunction>(c"hsa_amd_async_function") }) else { return };
-    let began = Instant::now();
+    let Some(ask) = (unsafe { hsa_function::<AsyncFunction>(c"hsa_amd_async_function") }) else { return true };
+    let (began, before) = (Instant::now(), ANSWERS.load(Ordering::Relaxed));
+    let answers = || ANSWERS.load(Ordering::Relaxed).wrapping_sub(before);
     for round in 0..ROUNDS {
         // SAFETY: `answer` ignores its argument. The call fails harmlessly if HSA has shut down.
         if thread::while_unloading(|| unsafe { ask(answer, std::ptr::null_mut()) }) != HSA_SUCCESS {
-            return;
+            return true;
         }
-        while ANSWERS.load(Ordering::Relaxed) <= round && began.elapsed() < MAX_WAIT {
+        while answers() <= round && began.elapsed() < MAX_WAIT {
             std::thread::sleep(Duration::from_micros(50));
         }
     }
+    answers() >= ROUNDS
 }
 
 /// An empty folder must not pass for a program that did not use the GPU.

@@ -6,6 +6,7 @@
 mod callbacks;
 mod calls;
 mod control;
+mod counters;
 mod exit;
 mod fault;
 mod filters;

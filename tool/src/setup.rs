@@ -141,6 +141,7 @@ impl Tool {
             };
             recorder::registry().set_source(domain, state, reason);
         }
+        crate::counters::set_up(sdk, options);
         let agents = sdk.agents();
         sdk.start(always)?;
         recorder::handle_forks();

@@ -166,10 +166,19 @@ impl Trace {
         warnings
     }
 
+    /// How the way of recording has changed what the trace shows.
     pub(crate) fn filter_warnings(&self) -> Vec<String> {
-        self.say_of_processes(|process| {
+        let mut warnings = self.say_of_processes(|process| {
             process.filter_warning().into_iter().chain(process.left_out_warnings()).collect()
-        })
+        });
+        warnings.extend(self.say_of_processes(|process| {
+            let has_counters =
+                process.property(tables::key::COUNTERS).is_some() || process.row_count(tables::Counter::TABLE) > 0;
+            let warning = "timings are serialised: under hardware counters a GPU runs one kernel at a time, \
+                           with gaps between them. Take overlap, idle and host time from a run without counters";
+            Vec::from_iter(has_counters.then(|| warning.into()))
+        }));
+        warnings
     }
 
     /// What is wrong with the set of files, which no process's rows tell.

@@ -110,7 +110,7 @@ pub struct Report<'t> {
     /// Whether people get a block of lines per row.
     pub as_cards: bool,
     /// Whether the cards hold prose, whose lines are broken to fit.
-    pub(crate) wraps_cards: bool,
+    pub wraps_cards: bool,
     /// The rows that a limit removed, where that is known without reading them.
     pub(crate) omitted: usize,
     /// What people read when there is no row.

@@ -69,6 +69,8 @@ pub mod key {
     pub const INTERCEPT: &str = "intercept";
     /// `true` in a trace of the stand-in runtime.
     pub const SIMULATED: &str = "simulated";
+    /// The hardware counters that were asked for, once kernels have been serialised for them.
+    pub const COUNTERS: &str = "counters";
     /// The format of another tool's files that the trace was converted from.
     pub const IMPORTED_FROM: &str = "imported_from";
     /// The flight recorder's options, as `--keep`, `--snapshot-when` and `--max-snapshots` take them.

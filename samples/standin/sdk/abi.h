@@ -9,12 +9,15 @@
     STATUS(ERROR_CONTEXT_NOT_FOUND, 2)                                                             \
     STATUS(ERROR_KIND_NOT_FOUND, 4)                                                                \
     STATUS(ERROR_OPERATION_NOT_FOUND, 5)                                                           \
+    STATUS(ERROR_COUNTER_NOT_FOUND, 8)                                                             \
     STATUS(ERROR_CONTEXT_ID_NOT_ZERO, 13)                                                          \
     STATUS(ERROR_SERVICE_ALREADY_CONFIGURED, 15)                                                   \
     STATUS(ERROR_CONFIGURATION_LOCKED, 16)                                                         \
     STATUS(ERROR_NOT_IMPLEMENTED, 17)                                                              \
     STATUS(ERROR_INCOMPATIBLE_ABI, 18)                                                             \
-    STATUS(ERROR_INVALID_ARGUMENT, 19)
+    STATUS(ERROR_INVALID_ARGUMENT, 19)                                                             \
+    STATUS(ERROR_EXCEEDS_HW_LIMIT, 38)                                                             \
+    STATUS(ERROR_AGENT_ARCH_NOT_SUPPORTED, 39)
 #define STATUS_VALUE(name, value) STATUS_##name = value,
 enum status { STATUSES(STATUS_VALUE) };
 
@@ -134,6 +137,31 @@ struct dispatch_payload {
     uint64_t size, start_ns, end_ns;
     struct dispatch_info info;
 };
+
+struct counted_dispatch {
+    uint64_t size, correlation[2], start_ns, end_ns;
+    struct dispatch_info info;
+};
+
+struct counter_record {
+    uint64_t instance;
+    double value;
+    uint64_t dispatch_id, user_data, agent;
+};
+
+struct counter_info {
+    uint64_t id;
+    const char *name, *description, *block, *expression;
+    uint8_t is_constant : 1, is_derived : 1;
+};
+
+typedef int counters_fn(uint64_t agent, const uint64_t *ids, size_t count, void *data);
+typedef void choose_counters_fn(struct counted_dispatch, uint64_t *set, uint64_t *user_data,
+                                void *data);
+typedef void receive_counters_fn(struct counted_dispatch, const struct counter_record *,
+                                 size_t count, uint64_t user_data, void *data);
+typedef int request_fn(uint64_t thread, uint64_t context, uint32_t kind, uint32_t operation,
+                       uint64_t correlation, uint64_t *external, void *data);
 
 struct copy_payload {
     uint64_t size, start_ns, end_ns, dst_agent, src_agent, bytes;

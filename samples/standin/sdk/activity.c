@@ -11,6 +11,7 @@ enum { FAULT_PERIOD = 10 };
 struct flight {
     struct event event;
     int direction;
+    struct counting counting;
     union {
         struct dispatch_payload dispatch;
         struct copy_payload copy;
@@ -45,6 +46,7 @@ static void *kernel_enqueued(const struct dispatch *dispatch) {
     static _Atomic uint64_t last_dispatch_id;
     struct flight *flight = take_off(KIND_KERNEL_DISPATCH, ANY_OPERATION);
     if (!flight) return NULL;
+    request_correlation();
     const struct executable *executable = dispatch->executable;
     flight->dispatch.size = sizeof flight->dispatch;
     flight->dispatch.info = (struct dispatch_info){
@@ -60,6 +62,7 @@ static void *kernel_enqueued(const struct dispatch *dispatch) {
         .grid = dispatch->grid,
     };
     report_dispatch(flight, DISPATCH_ENQUEUE, PHASE_ENTER);
+    flight->counting = begin_counting(&flight->dispatch.info);
     report_dispatch(flight, DISPATCH_ENQUEUE, PHASE_EXIT);
     return flight;
 }
@@ -94,6 +97,7 @@ static void kernel_completed(struct flight *flight, uint64_t start_ns, uint64_t 
     flight->dispatch.start_ns = inverted ? end_ns : start_ns;
     flight->dispatch.end_ns = inverted ? start_ns : end_ns;
     report_dispatch(flight, DISPATCH_COMPLETE, PHASE_NONE);
+    end_counting(flight->counting, &flight->dispatch);
 }
 
 static void completed(void *token, uint64_t start_ns, uint64_t end_ns) {

@@ -120,6 +120,7 @@ void start_clients(void) {
 }
 
 int force_configure(configure_fn *configure) {
+    if (has_fault("failing-probe")) DIE("the SDK cannot be configured by force");
     if (stage != UNSTARTED) return status_code(STATUS_ERROR_CONFIGURATION_LOCKED);
     setenv("ROCPROFILER_REGISTER_FORCE_LOAD", "1", 1);
     add_client(configure);

@@ -43,6 +43,8 @@ int stop_context(uint64_t id) {
     return was_started ? STATUS_SUCCESS : STATUS_ERROR_CONTEXT_NOT_FOUND;
 }
 
+bool is_started(uint64_t id) { return find_context(id) && find_context(id)->started; }
+
 void stop_contexts_of(int client) {
     for (int i = 0; i < context_count; i++)
         if (contexts[i].client == client) contexts[i].started = false;

@@ -29,6 +29,15 @@ static bool is_version_0(void) { return atoi(getenv("STANDIN_SDK_VERSION") ?: "1
 
 EXPORT(at_intercept_table_registration);
 EXPORT(configure_callback_tracing_service);
+EXPORT(configure_callback_dispatch_counting_service);
+EXPORT(configure_external_correlation_id_request_service);
+EXPORT_AS(create_counter_config, is_version_0() ? NULL : create_counter_config);
+EXPORT_AS(create_profile_config, is_version_0() ? create_counter_config : NULL);
+EXPORT_AS(destroy_counter_config, is_version_0() ? NULL : destroy_counter_config);
+EXPORT_AS(destroy_profile_config, is_version_0() ? destroy_counter_config : NULL);
+EXPORT(iterate_agent_supported_counters);
+EXPORT(query_counter_info);
+EXPORT(query_record_counter_id);
 EXPORT(create_context);
 EXPORT(force_configure);
 EXPORT(get_status_name);

@@ -61,6 +61,7 @@ int start_context(uint64_t id);
 int stop_context(uint64_t id);
 int configure_callback_tracing_service(uint64_t id, enum kind, const int32_t *operations,
                                        size_t count, void *callback, void *data);
+bool is_started(uint64_t id);
 void stop_contexts_of(int client);
 bool is_configured(enum kind, int operation);
 bool begin_event(struct event *, enum kind, int operation);
@@ -135,6 +136,26 @@ int query_available_agents(int version, agents_fn *, size_t agent_size, void *da
 
 void report_load(struct executable *);
 void report_unloads(void);
+
+// counters.c: dispatch counters.
+
+struct counting {
+    uint64_t set, user_data;
+};
+
+int iterate_agent_supported_counters(uint64_t agent, counters_fn *, void *data);
+int query_counter_info(uint64_t id, int version, struct counter_info *);
+int query_record_counter_id(uint64_t instance, uint64_t *id);
+int create_counter_config(uint64_t agent, const uint64_t *ids, size_t count, uint64_t *set);
+int destroy_counter_config(uint64_t set);
+int configure_callback_dispatch_counting_service(uint64_t context, choose_counters_fn *,
+                                                 void *choose_data, receive_counters_fn *,
+                                                 void *receive_data);
+int configure_external_correlation_id_request_service(uint64_t context, const uint32_t *kinds,
+                                                      size_t count, request_fn *, void *data);
+void request_correlation(void);
+struct counting begin_counting(const struct dispatch_info *);
+void end_counting(struct counting, const struct dispatch_payload *);
 
 // activity.c: kernels, copies, allocations and scratch.
 

@@ -24,6 +24,10 @@ impl Settings {
         self.flags.remove(name)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.flags.contains_key(name)
+    }
+
     /// As if the flag had been given once more.
     pub fn add(&mut self, name: &'static str, value: &str) {
         let list = SPECS.iter().find(|spec| spec.name == name && spec.is_list);
@@ -55,6 +59,7 @@ impl Settings {
                 variables.push((spec.variable(), value));
             }
         }
+        roctape_collector::counters::check(&options).map_err(|cause| anyhow!("--pmc: {cause}"))?;
         options.check_windows().map_err(|cause| anyhow!(cause))?;
         Ok((options, variables))
     }

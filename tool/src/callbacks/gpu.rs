@@ -120,6 +120,9 @@ fn enqueue(data: &abi::DispatchData, blit_copies: bool) -> u64 {
     if enqueued.is_some_and(|Enqueued { launch_ns }| !launch(&Kernel { launch_ns, ..kernel })) {
         return 0;
     }
+    if is_kept {
+        crate::counters::note_recorded(data.dispatch_id);
+    }
     let copy = (is_blit && blit_copies).then(|| Transfer {
         device: kernel.device,
         kernel: kernel.id,

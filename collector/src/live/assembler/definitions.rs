@@ -2,7 +2,7 @@
 
 use super::Assembler;
 use super::launches::column;
-use crate::format::tables::{Kernel, Symbol, Transfer, Trigger};
+use crate::format::tables::{Counter, Kernel, Symbol, Transfer, Trigger};
 use crate::format::{Cell, Row, Table, file_header};
 use crate::live::catalog::{Definition, Key};
 use crate::live::triggers::Reason;
@@ -47,5 +47,8 @@ impl Assembler {
 
 pub(super) fn symbol_of(table: &Table, words: &[u64]) -> Option<Key> {
     const SYMBOL: usize = Kernel::TABLE.position("symbol");
-    (table.id == Kernel::TABLE.id).then(|| Key::of(Symbol::TABLE, words[SYMBOL]))
+    const COUNTED_SYMBOL: usize = Counter::TABLE.position("symbol");
+    let position = (table.id == Kernel::TABLE.id).then_some(SYMBOL);
+    let position = position.or((table.id == Counter::TABLE.id).then_some(COUNTED_SYMBOL))?;
+    Some(Key::of(Symbol::TABLE, words[position]))
 }

@@ -312,6 +312,7 @@ impl Assembler {
         if record.header.has(flag::LINKED) {
             self.take_launch(ring, record.header, table, words, now_ns);
         } else {
+            self.need(definitions::symbol_of(table, words));
             self.encoder.push_words(table, words, &self.texts);
         }
     }

@@ -28,7 +28,7 @@ const ONLY_ADD: [&str; 2] = ["runtime-trace", "sys-trace"];
 
 // Long names, each with its short one after a slash.
 const SWITCHES: &str = "runtime-trace/r sys-trace/s hip-trace hsa-trace stats summary/S summary-per-domain/D \
-    mangled-kernels/M truncate-kernels/T kernel-rename selected-regions disable-signal-handlers";
+    mangled-kernels/M truncate-kernels/T kernel-rename selected-regions disable-signal-handlers list-avail/L";
 const WITH_A_VALUE: &str = "output-file output-directory/d log-level summary-output-file summary-units/u \
     agent-index/A collection-period-unit";
 const WITH_VALUES: &str = "output-format/f summary-groups collection-period/P";
@@ -112,12 +112,13 @@ impl Flags {
         })
     }
 
-    /// Without any tracing switch, those of `--runtime-trace`.
-    pub(super) fn domains(&self) -> anyhow::Result<Vec<Domain>> {
+    /// Without any tracing switch, those of `--runtime-trace`. Counters always bring their kernels, and no more.
+    pub(super) fn domains(&self, has_counters: bool) -> anyhow::Result<Vec<Domain>> {
         let is_chosen = TRACING.iter().flat_map(|(_, switches)| *switches).any(|name| self.has(name));
         let mut domains = Vec::new();
         for &(domain, switches) in TRACING {
-            let mut is_on = (!is_chosen).then(|| switches.contains(&"runtime-trace"));
+            let by_default = (!is_chosen).then(|| !has_counters && switches.contains(&"runtime-trace"));
+            let mut is_on = (has_counters && domain == Kernels).then_some(true).or(by_default);
             for name in switches {
                 is_on = is_on.or(self.switch(name)?.filter(|&on| on || !ONLY_ADD.contains(name)));
             }

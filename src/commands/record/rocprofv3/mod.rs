@@ -35,14 +35,16 @@ use super::settings::Settings;
 use crate::launcher::Ended;
 
 /// With one of these, a missing program is not what the user needs to hear of.
-pub fn refused_names() -> Vec<&'static str> {
-    refused::all().map(|flag| flag.name).collect()
+pub fn flags_without_program() -> Vec<&'static str> {
+    refused::all().map(|flag| flag.name).chain(["list-avail"]).collect()
 }
 
 pub struct DropIn {
     paths: Paths,
     conversion: Conversion,
     preload: Vec<OsString>,
+    /// The variables that give the kernel filters to the counters alone.
+    counter_filters: Vec<(String, OsString)>,
     /// Where the traces are while the program runs, unless the user named a folder for them.
     /// It is this command's alone, so that it converts no other rank's processes.
     workplace: Option<PathBuf>,
@@ -55,7 +57,7 @@ impl Flags {
             return Ok(None);
         }
         self.refuse_what_we_lack()?;
-        let conversion = self.conversion()?;
+        let conversion = self.conversion(settings.has("pmc"))?;
         self.set_options(&conversion.selection, settings)?;
         let value = |name| self.values(name).next().cloned();
         let prefix = value("output-file").or_else(|| settings.take("output"));
@@ -65,11 +67,15 @@ impl Flags {
             false => Vec::from_iter(std::env::var_os("ROCPROF_PRELOAD")),
         };
 
-        set_kernel_filters_aside(settings)?;
+        let counter_filters = set_kernel_filters_aside(settings)?;
         if conversion.style.mangled && !conversion.formats.is_empty() {
             say("roctape: --mangled-kernels applies only to the CSV files and summaries\n");
         }
-        Ok(Some(DropIn { paths, conversion, preload, workplace: None }))
+        Ok(Some(DropIn { paths, conversion, preload, counter_filters, workplace: None }))
+    }
+
+    pub fn lists_counters(&self) -> anyhow::Result<bool> {
+        self.is_on("list-avail")
     }
 
     fn set_options(&self, selection: &Selection, settings: &mut Settings) -> anyhow::Result<()> {
@@ -93,10 +99,10 @@ impl Flags {
         self.is_on("disable-signal-handlers").map(drop)
     }
 
-    fn conversion(&self) -> anyhow::Result<Conversion> {
+    fn conversion(&self, has_counters: bool) -> anyhow::Result<Conversion> {
         let truncate = self.is_on("truncate-kernels")?;
         let selection =
-            Selection { domains: self.domains()?, truncate, rename: self.is_on("kernel-rename")? };
+            Selection { domains: self.domains(has_counters)?, truncate, rename: self.is_on("kernel-rename")? };
         let agents = [
             ("relative", AgentIndex::Relative),
             ("absolute", AgentIndex::Absolute),
@@ -124,17 +130,21 @@ impl Flags {
 }
 
 /// A script written for rocprofv3 expects every kernel in its trace.
-fn set_kernel_filters_aside(settings: &mut Settings) -> anyhow::Result<()> {
+fn set_kernel_filters_aside(settings: &mut Settings) -> anyhow::Result<Vec<(String, OsString)>> {
+    let mut variables = Vec::new();
     for &kind in FilterKind::ALL.iter().filter(|kind| kind.is_of_kernels()) {
         let Some(value) = settings.take(kind.name()) else { continue };
         let checked = CaptureFilters::default().set(kind, &value.to_string_lossy());
         checked.map_err(|cause| anyhow!("--{}: {cause}", kind.name()))?;
-        say(&format!(
-            "roctape: --{} changes nothing beside rocprofv3's flags: there it does not apply to tracing\n",
-            kind.name()
-        ));
+        variables.push((roctape_collector::counters::filter_variable(kind), value));
+        if !settings.has("pmc") {
+            say(&format!(
+                "roctape: --{} changes nothing beside rocprofv3's flags: there it does not apply to tracing\n",
+                kind.name()
+            ));
+        }
     }
-    Ok(())
+    Ok(variables)
 }
 
 impl DropIn {
@@ -145,6 +155,7 @@ impl DropIn {
             "rocprofv3's files are of a whole run, so its flags do not go with --keep or --snapshot-when: \
              record without them, and convert with `roctape export`"
         );
+        command.envs(self.counter_filters.drain(..));
         if !self.preload.is_empty() {
             let all = self.preload.iter().cloned().chain(std::env::var_os("LD_PRELOAD"));
             command.env(

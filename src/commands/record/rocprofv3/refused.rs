@@ -3,11 +3,11 @@
 /// A flag's long name, with its short one after a slash. A `?` marks a switch, which may be turned off.
 const GROUPS: &[(&str, &str)] = &[
     (
-        "pmc extra-counters/E replay-mode kernel-replay-beta-enabled? spm spm-beta-enabled? \
+        "extra-counters/E replay-mode kernel-replay-beta-enabled? spm spm-beta-enabled? \
          spm-sample-interval spm-sample-interval-unit",
-        "roctape collects no counters. Collect them with rocprofv3; `roctape report counters` reads its files",
+        "roctape collects the SDK's own counters, per dispatch, with --pmc. Use rocprofv3 for that run; \
+         `roctape report counters` reads its files",
     ),
-    ("list-avail/L?", "roctape collects no counters. List them with rocprofv3-avail"),
     (
         "pc-sampling-beta-enabled? pc-sampling-interval pc-sampling-method pc-sampling-unit",
         "roctape takes no PC samples. Take them with rocprofv3; `roctape report pc` reads its files",
