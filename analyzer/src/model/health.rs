@@ -15,9 +15,16 @@ impl Process {
         self.losses.values().fold(0, |all, &count| all.saturating_add(count))
     }
 
+    /// A last segment that is still being written is none.
+    fn damage(&self) -> Vec<Damage> {
+        let mut damage = self.file.damage();
+        damage.retain(|damage| !(self.is_running && matches!(damage, Damage::CutTail { .. })));
+        damage
+    }
+
     /// Stretches of the file that cannot be read, of those looked at so far.
     pub fn damaged_segments(&self) -> u64 {
-        let stretches: Vec<_> = self.file.damage().iter().map(Damage::place).collect();
+        let stretches: Vec<_> = self.damage().iter().map(Damage::place).collect();
         // A segment that the index lists can lie in a stretch that a walk has met too.
         let is_apart = |offset: &&u64| {
             let before = stretches.partition_point(|stretch| stretch.start <= **offset);
@@ -76,7 +83,7 @@ impl Process {
 
     /// What is missing or doubtful, each without the process's name.
     pub(super) fn problems(&self) -> Vec<String> {
-        let mut problems = Vec::new();
+        let mut problems = self.running_notes();
         problems.extend(
             match self.outcome {
                 // An importer says in a warning of its own what is missing.
@@ -89,6 +96,7 @@ impl Process {
                      all that had ended by then was saved",
                 ),
                 Some(Outcome::Failed) => Some("the recorder stopped early after a fault of its own"),
+                None if self.is_running => None,
                 None => Some("the trace is unfinished: the process was killed, could not write, or is still running"),
             }
             .map(String::from),
@@ -96,7 +104,7 @@ impl Process {
         for (&cause, &count) in self.losses.iter().filter(|(_, count)| **count > 0) {
             problems.push(format!("{} dropped: {}", counted(count, "event", "events"), explain_loss(cause)));
         }
-        let is_cut = self.file.damage().iter().any(|damage| matches!(damage, Damage::CutTail { .. }));
+        let is_cut = self.damage().iter().any(|damage| matches!(damage, Damage::CutTail { .. }));
         let path = self.file.path().display();
         let earlier = if self.file.paths().len() > 1 { " or the pieces before it" } else { "" };
         if is_cut {
@@ -112,7 +120,8 @@ impl Process {
         problems.extend(self.missing_sources());
         problems.extend(self.doubtful_rows());
         // Work in flight at a piece's end is in the next.
-        let snapshot = self.snapshot.filter(|_| self.outcome != Some(Outcome::Continued)).unwrap_or_default();
+        let goes_on = self.is_running || self.outcome == Some(Outcome::Continued);
+        let snapshot = self.snapshot.filter(|_| !goes_on).unwrap_or_default();
         for (count, one, many) in [
             (snapshot.unfinished_kernels, "kernel", "kernels"),
             (snapshot.unfinished_copies, "copy", "copies"),

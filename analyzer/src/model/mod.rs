@@ -13,6 +13,7 @@ mod events;
 pub(crate) mod files;
 mod filter;
 mod gpus;
+mod growing;
 mod health;
 mod job;
 mod ordered;

@@ -139,7 +139,7 @@ impl Process {
         }
         notes.extend(self.triggers[older..].iter().map(|(row, reason)| self.describe(row, reason)));
         if self.outcome == Some(Outcome::Continued) && self.triggers.is_empty() {
-            notes.push("the trace ends in mid-run: recording went on in a later piece".into());
+            notes.push("the trace ends in mid-run: the program ran on after it".into());
         }
         if self.triggers_skipped() > 0 {
             let skipped = counted(self.triggers_skipped(), "more trigger was", "more triggers were");

@@ -79,6 +79,7 @@ pub struct Process {
     pub losses: BTreeMap<Option<LossCause>, u64>,
     /// How recording ended; `None` if it has not, or if the process died.
     pub outcome: Option<Outcome>,
+    pub(super) is_running: bool,
     /// What was unfinished at the last snapshot.
     pub snapshot: Option<tables::Snapshot>,
     /// One that is still open lasts `i64::MAX`.
@@ -113,6 +114,7 @@ impl Process {
             devices: BTreeMap::new(),
             losses: BTreeMap::new(),
             outcome: None,
+            is_running: false,
             snapshot: None,
             pauses: Vec::new(),
             capture_filters: Vec::new(),
@@ -131,6 +133,7 @@ impl Process {
         // An export has only its last piece's properties, and its rows were cut when it was written.
         process.cut_ns = process.cut_ns.filter(|_| !process.is_imported());
         process.load_status()?;
+        process.is_running = process.find_if_running();
         process.load_capture_filters()?;
         process.load_windows()?;
         process.pauses = process.load_pauses()?;

@@ -57,7 +57,8 @@ fn fields<'t>() -> Vec<Field<Info<'t>>> {
         new("whole", "Whole", Unit::Text, |row| row.process.is_whole().into()),
         data("complete", Unit::Text, |row| row.process.is_complete().into()),
         card("ending", "Ending", Unit::Text, |row| {
-            row.process.outcome.map_or("unfinished", Outcome::name).into()
+            let unended = if row.process.is_running() { "running" } else { "unfinished" };
+            row.process.outcome.map_or(unended, Outcome::name).into()
         }),
         new("span_ns", "Span", Unit::Duration, |row| span_ns(row.process).into()),
         new("events", "Events", Unit::Count, |row| {

@@ -142,6 +142,12 @@ impl TraceFile {
         self.last().source.end
     }
 
+    /// Whether something has written to it since it was opened.
+    pub fn has_grown(&self) -> bool {
+        let Source { file, start, end, .. } = &self.last().source;
+        file.metadata().is_ok_and(|file| file.len() > end - start)
+    }
+
     pub fn version(&self) -> u32 {
         self.version
     }

@@ -25,7 +25,7 @@ pub(in crate::reports) struct Lane<'t> {
     pub first_ns: u64,
     pub last_ns: u64,
     rows: u64,
-    /// When any user was paused, filtered its kernels or has let them go, in order and disjoint.
+    /// When any user was paused, filtered its kernels, has let them go or has yet to write them, in order and disjoint.
     blind: Vec<Range<u64>>,
 }
 
@@ -148,7 +148,12 @@ impl<'t> Lane<'t> {
         let lane = |number| {
             let (device, users, Extent { first_ns, last_ns, rows }) = found[&number].clone();
             let blind = joined(&users, |process| {
-                [process.paused(), process.kernels_filtered(), Vec::from_iter(process.let_go())].concat()
+                [
+                    process.paused(),
+                    process.kernels_filtered(),
+                    process.let_go().into_iter().chain(process.unsettled()).collect(),
+                ]
+                .concat()
             });
             Self { trace, name: gpus.name(number), device, users, first_ns, last_ns, rows, blind }
         };

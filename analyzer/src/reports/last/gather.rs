@@ -3,9 +3,6 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 use std::time::SystemTime;
 
 use roctape_collector::format::tables::{Call, Direction, Kernel, Range, RangeKind, Transfer};
@@ -128,7 +125,7 @@ pub(super) struct Scene<'t> {
 impl<'t> Scene<'t> {
     pub fn gather(trace: &'t Trace, process: &'t Process, now: SystemTime) -> Result<Self> {
         let is_open = !process.has_ended();
-        let is_running = process.outcome.is_none() && holds_its_file(process);
+        let is_running = process.is_running();
         let mut scene =
             Self { process, is_running, last_ns: None, age_ns: None, has_all_calls: true, items: Vec::new() };
         scene.last_ns = process.event_times().map(|(_, last_ns)| last_ns);
@@ -259,12 +256,4 @@ impl<'t> Scene<'t> {
 
 fn path(texts: &TextList, id: Option<TextId>) -> Option<String> {
     id.map(|_| texts.path(id).join(" › "))
-}
-
-/// A pid alone may be another host's or a later process's; one that has this very file open is not.
-fn holds_its_file(process: &Process) -> bool {
-    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
-    let (Some(pid), Some(file)) = (process.pid(), identity(process.file.path())) else { return false };
-    let mut open = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
-    pid != u64::from(std::process::id()) && open.any(|entry| identity(&entry.path()) == Some(file))
 }
