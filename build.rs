@@ -13,6 +13,8 @@ const STANDIN: &[(&str, &str, bool)] = &[
     ("sdk", "librocprofiler-sdk.so.1", false),
     ("hip", "libamdhip64.so.6", true),
     ("roctx", "librocprofiler-sdk-roctx.so.1", true),
+    ("attach", "librocprofiler-sdk-attach.so.1", true),
+    ("rocattach", "librocprofiler-sdk-rocattach.so.1", false),
     ("roctx64", "libroctx64.so.4", false),
 ];
 

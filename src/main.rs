@@ -1,5 +1,6 @@
 //! The `roctape` command.
 
+mod attach;
 mod carried;
 mod commands;
 mod ctl;
@@ -8,6 +9,7 @@ mod launcher;
 mod mcp;
 mod probe;
 mod server;
+mod top;
 mod watch;
 
 use std::process::ExitCode;
@@ -43,6 +45,7 @@ enum Command {
     Sql(commands::sql::Args),
     Export(commands::export::Args),
     Ctl(commands::ctl::Args),
+    Top(commands::top::Args),
     Mcp(commands::mcp::Args),
     Counters(commands::counters::Args),
     Doctor(commands::doctor::Args),
@@ -76,6 +79,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Sql(args) => commands::sql::run(args),
         Command::Export(args) => commands::export::run(args),
         Command::Ctl(args) => commands::ctl::run(args),
+        Command::Top(args) => commands::top::run(args),
         Command::Mcp(args) => commands::mcp::run(args),
         Command::Counters(args) => commands::counters::run(args),
         Command::Doctor(args) => commands::doctor::run(args),
@@ -98,6 +102,8 @@ fn main() -> ExitCode {
         command @ (Command::Record(_) | Command::Demo(_) | Command::Doctor(_)) => run(command),
         // Each call of a tool is a piece of work of its own.
         command @ Command::Mcp(_) => run(command),
+        // It has the screen, and gives it back itself.
+        command @ Command::Top(_) => run(command),
         command => watched(|| run(command)),
     };
     result.unwrap_or_else(|error| {

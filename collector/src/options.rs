@@ -22,6 +22,8 @@ pub mod handoff {
     pub const STARTED: &str = "ROCTAPE_INTERNAL_STARTED";
     /// For tests: `launch` or `collector`, the place where the library is to panic.
     pub const PANIC: &str = "ROCTAPE_INTERNAL_PANIC";
+    /// Stands before an option's variable in `record --pid`: the SDK passes on only those that start with `ROCP`.
+    pub const ATTACH_PREFIX: &str = "ROCP_";
     /// What the names of its processes' files start with.
     pub const FILE_PREFIX: &str = "ROCTAPE_INTERNAL_FILE_PREFIX";
 }
@@ -303,7 +305,10 @@ impl Options {
         let mut errors = Vec::new();
         for spec in SPECS {
             let variable = spec.variable();
-            if let Some(value) = std::env::var_os(&variable).filter(|value| !value.is_empty()) {
+            let attached = std::env::var_os(format!("{}{variable}", handoff::ATTACH_PREFIX));
+            if let Some(value) =
+                attached.or_else(|| std::env::var_os(&variable)).filter(|value| !value.is_empty())
+            {
                 errors.extend(
                     spec.apply(&mut options, &value).err().map(|cause| format!("{variable}: {cause}")),
                 );

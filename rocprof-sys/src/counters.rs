@@ -96,7 +96,8 @@ impl<'a> Counters<'a> {
             0
         }
         let mut ids = Vec::<u64>::new();
-        let listed = call!(self, iterate_agent_supported_counters(agent.handle, Some(add), (&raw mut ids).cast()));
+        let listed =
+            call!(self, iterate_agent_supported_counters(agent.handle, Some(add), (&raw mut ids).cast()));
         let mut counters: Vec<_> = ids.into_iter().filter_map(|id| self.describe(id)).collect();
         counters.sort_by(|one, other| one.name.cmp(&other.name));
         match listed {
@@ -114,8 +115,9 @@ impl<'a> Counters<'a> {
         let mut info = abi::CounterInfo::default();
         call!(self, query_counter_info(id, abi::COUNTER_INFO_VERSION_0, &mut info)).ok()?;
         // SAFETY: the SDK gives C strings or leaves the nulls.
-        let [name, description, block, expression] = [info.name, info.description, info.block, info.expression]
-            .map(|pointer| unsafe { text(pointer) }.unwrap_or_default());
+        let [name, description, block, expression] =
+            [info.name, info.description, info.block, info.expression]
+                .map(|pointer| unsafe { text(pointer) }.unwrap_or_default());
         let is_constant = u32::from(info.flags) & abi::COUNTER_IS_CONSTANT != 0;
         (!is_constant).then_some(Counter { id, name, description, block, expression })
     }
@@ -161,7 +163,9 @@ impl<'a> Counters<'a> {
             // SAFETY: the SDK passes `count` records, and the static reference that `choose` left.
             unsafe {
                 let records = if count == 0 { &[] } else { std::slice::from_raw_parts(records, count) };
-                if let Some(choice) = std::ptr::with_exposed_provenance::<H::Choice>(user_data as usize).as_ref() {
+                if let Some(choice) =
+                    std::ptr::with_exposed_provenance::<H::Choice>(user_data as usize).as_ref()
+                {
                     (*handler.cast::<H>()).receive(&dispatch, choice, records);
                 }
             }
@@ -196,6 +200,9 @@ impl<'a> Counters<'a> {
             0
         }
         let (kind, callback) = (abi::REQUEST_KERNEL_DISPATCH, callback as *mut c_void);
-        call!(self, configure_external_correlation_id_request_service(context.0, &kind, 1, Some(request), callback))
+        call!(
+            self,
+            configure_external_correlation_id_request_service(context.0, &kind, 1, Some(request), callback)
+        )
     }
 }

@@ -47,9 +47,13 @@ pub fn print(
     rows: &RowArgs,
 ) -> anyhow::Result<()> {
     let find = |name: &Path| find_program(name).with_context(|| format!("cannot find {}", name.display()));
-    let rocm = program.map(find).transpose()?.map_or_else(|| Rocm::of_any_program(sdk), |path| Rocm::of(&path, sdk));
+    let rocm =
+        program.map(find).transpose()?.map_or_else(|| Rocm::of_any_program(sdk), |path| Rocm::of(&path, sdk));
     let gpus = probe::gpus(&rocm).map_err(|reason| anyhow!("cannot list counters: {reason}"))?;
-    ensure!(!gpus.is_empty(), "cannot list counters: the SDK finds no GPU. `roctape doctor` checks the driver");
+    ensure!(
+        !gpus.is_empty(),
+        "cannot list counters: the SDK finds no GPU. `roctape doctor` checks the driver"
+    );
 
     let (mut listed, mut warnings, mut offered) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), 0);
     let is_wanted = |counter: &Counter| {
@@ -84,7 +88,9 @@ fn fields() -> Vec<Field<Listed>> {
         Field::new("architecture", "Architecture", Unit::Text, |((architecture, _), _)| if_any(architecture)),
         Field::data("gpus", Unit::Text, |(_, gpus)| gpus.join(",").into()),
         Field::new("block", "Block", Unit::Text, |((_, counter), _)| if_any(&counter.block)),
-        Field::new("description", "Description", Unit::Text, |((_, counter), _)| if_any(&counter.description)),
+        Field::new("description", "Description", Unit::Text, |((_, counter), _)| {
+            if_any(&counter.description)
+        }),
         Field::new("expression", "Expression", Unit::Text, |((_, counter), _)| if_any(&counter.expression)),
     ]
 }

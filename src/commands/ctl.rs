@@ -42,7 +42,7 @@ enum Verb {
 }
 
 #[derive(clap::Args)]
-struct WindowArgs {
+pub struct WindowArgs {
     /// Close it after this long, such as 5s. The process keeps the time, so this command returns at once
     #[arg(long = "for", value_name = "TIME", value_parser = parse_window_duration)]
     for_ns: Option<u64>,
@@ -57,7 +57,7 @@ struct WindowArgs {
 }
 
 impl WindowArgs {
-    fn request(self) -> Message {
+    pub fn request(self) -> Message {
         let joined = |lists: &[Domains]| lists.iter().copied().flat_map(Domains::iter).collect();
         let (domains, without) =
             ((!self.trace.is_empty()).then(|| joined(&self.trace)), joined(&self.no_trace));
@@ -119,8 +119,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Ok(processes) => ctl::ask_all(&processes, &request),
         Err(cause) => return Ok(fail([cause])),
     };
-    let error = |Reply { pid, result }: &Reply| Some(format!("process {pid}: {}", result.as_ref().err()?));
-    let errors: Vec<_> = replies.iter().filter_map(error).collect();
+    let errors: Vec<_> = replies.iter().filter_map(Reply::error).collect();
     let is_any_done = errors.len() < replies.len();
     let printed =
         if is_any_done || rows.is_for_programs() { rows.print(ctl::report(replies)) } else { Ok(()) };

@@ -22,6 +22,9 @@ pub struct Args {
     /// Offer the `record` tool, which lets the agent run any program as you
     #[arg(long)]
     allow_record: bool,
+    /// Let the agent start and stop windows and take snapshots in any recorded process of yours, not only its own
+    #[arg(long)]
+    allow_control: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -29,6 +32,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         ensure!(folder.is_dir(), "--allow-source: {} is not a folder", folder.display());
     }
     let sources = SourceSearch { folders: args.allow_source, is_confined: true };
-    mcp::serve(Folders::new(&args.allow_write)?, sources, args.allow_record)?;
+    mcp::serve(Folders::new(&args.allow_write)?, sources, args.allow_record, args.allow_control)?;
     Ok(ExitCode::SUCCESS)
 }

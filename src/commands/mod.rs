@@ -17,4 +17,5 @@ pub mod record;
 pub mod report;
 pub mod sql;
 pub mod timeline;
+pub mod top;
 pub mod view;

@@ -9,11 +9,12 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Context;
 use roctape_collector::live::now_ns;
-use roctape_collector::options::handoff;
+use roctape_collector::options::{Options, handoff};
 use roctape_collector::surroundings;
 
 use self::settings::Settings;
 use super::report;
+use crate::attach::Plan;
 use crate::launcher::{self, Destination, Ended, Recording};
 
 /// Run a program and record it, with its child processes. Exits as the program did
@@ -22,15 +23,18 @@ use crate::launcher::{self, Destination, Ended, Recording};
     after_help = "Each option is also a variable, and a key of the --config file. A flag outranks both.\n\n\
                   rocprofv3's common flags work too, such as --runtime-trace, --stats, -f and -d, and write its \
                   files under its names. With any of them, -o is rocprofv3's file prefix. See docs/rocprofv3.md.",
-    override_usage = "roctape record [OPTIONS] [--] <PROGRAM>..."
+    override_usage = "roctape record [OPTIONS] [--] <PROGRAM>...\n       roctape record [OPTIONS] --pid <PID>"
 )]
 pub struct Args {
     #[command(flatten)]
     settings: Settings,
     #[command(flatten)]
     rocprofv3: rocprofv3::Flags,
+    /// Record a process that already runs, until Ctrl-C or for --duration
+    #[arg(long, short, alias = "attach", value_parser = clap::value_parser!(u32).range(1..), conflicts_with = "command")]
+    pid: Option<u32>,
     /// The program and its arguments
-    #[arg(value_name = "PROGRAM", required_unless_present_any = rocprofv3::flags_without_program(), trailing_var_arg = true)]
+    #[arg(value_name = "PROGRAM", required_unless_present_any = [vec!["pid"], rocprofv3::flags_without_program()].concat(), trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
@@ -48,6 +52,10 @@ const CANNOT_RUN: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
 pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+    args.rocprofv3.set_attach_duration(args.pid.is_some(), &mut args.settings)?;
+    if let Some(pid) = args.pid {
+        return attach(pid, args);
+    }
     let mut drop_in = args.rocprofv3.plan(&mut args.settings, &args.command)?;
     let (mut options, variables) = args.settings.resolve()?;
     if args.rocprofv3.lists_counters()? {
@@ -76,10 +84,35 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     if !options.schedule.is_empty() {
         command.env(handoff::STARTED, now_ns().to_string());
     }
-    let mut ended = match Recording::prepare(command, &options, &destination)?.give_up_streams().run() {
+    let ended = match Recording::prepare(command, &options, &destination)?.give_up_streams().run() {
         Ok(ended) => ended,
         Err(error) => return cannot_run(error),
     };
+    let status = ended.status;
+    conclude(ended, drop_in, &options, &destination);
+    Ok(launcher::exit_as(status))
+}
+
+fn attach(pid: u32, mut args: Args) -> anyhow::Result<ExitCode> {
+    let command = Plan::command(pid);
+    let mut drop_in = args.rocprofv3.plan(&mut args.settings, &command)?;
+    let (mut options, variables) = args.settings.resolve()?;
+    let plan = Plan::new(pid, &variables)?;
+    let program = Path::new(command.first().context("the process has ended")?);
+    if let Some(drop_in) = &mut drop_in {
+        drop_in.prepare(&mut options, &mut Command::new(program))?;
+    }
+    let destination = Destination::choose(&options, program.file_name().unwrap_or_default())?;
+    conclude(plan.record(&options, &destination)?, drop_in, &options, &destination);
+    Ok(ExitCode::SUCCESS)
+}
+
+fn conclude(
+    mut ended: Ended,
+    drop_in: Option<rocprofv3::DropIn>,
+    options: &Options,
+    destination: &Destination,
+) {
     ended.problems.iter().for_each(|problem| say(&format!("roctape: {problem}\n")));
     // One rank speaks for a job.
     let speaks = !options.quiet && surroundings::rank().is_none_or(|rank| rank == 0);
@@ -87,7 +120,6 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     if speaks {
         say(&summary(&ended, &moved_to.unwrap_or_else(|| destination.folder())));
     }
-    Ok(launcher::exit_as(ended.status))
 }
 
 /// On standard error, which may be closed by now; the exit status must stay the program's.

@@ -10,7 +10,7 @@ use roctape_analyzer::model::{RangeName, Trace, Window};
 use roctape_analyzer::reports::{self, KINDS, Kind, Overview, Request};
 use roctape_analyzer::table::Report;
 
-pub use rows::RowArgs;
+pub use rows::{RowArgs, screen};
 
 use super::filters::FilterArgs;
 use super::reading::{FromDisk, TraceArgs, Traces};

@@ -124,6 +124,10 @@ impl Host {
         }
     }
 
+    pub fn has_armed(&self, pid: u32) -> bool {
+        self.family(pid).iter().any(|process| process.is_armed())
+    }
+
     /// The process first, then its descendants.
     fn family(&self, pid: u32) -> Vec<&Process> {
         let mut family: Vec<_> = self.processes.iter().filter(|process| process.pid == pid).collect();

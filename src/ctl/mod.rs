@@ -40,11 +40,28 @@ pub struct Recorded {
     names: Vec<String>,
 }
 
+impl Recorded {
+    pub fn has_ended(&self) -> bool {
+        host::Process::read(self.pid).is_none()
+    }
+}
+
 /// What one process answered. An error says why it could not be reached or refused, and the remedy.
 #[derive(Clone, Debug)]
 pub struct Reply {
     pub pid: u32,
     pub result: Result<Status, String>,
+}
+
+impl Reply {
+    pub fn error(&self) -> Option<String> {
+        Some(format!("process {}: {}", self.pid, self.result.as_ref().err()?))
+    }
+}
+
+/// Whether the process or a descendant was started under roctape.
+pub fn is_armed(pid: u32) -> bool {
+    Host::read().is_ok_and(|host| host.has_armed(pid))
 }
 
 /// At least one process, or else why there is none, and the remedy.

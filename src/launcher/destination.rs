@@ -101,6 +101,21 @@ impl Destination {
         if starred == folder.to_string_lossy() { folder } else { starred.into() }
     }
 
+    /// Where the file of a process that we did not start goes.
+    pub fn path_for(&self, pid: u32, rank: Option<u64>, name: &str) -> PathBuf {
+        let folder = self.marked_folder();
+        let filled = folder.to_string_lossy().replace(&ANY_PID.to_string(), &pid.to_string());
+        let filled = filled.replace(ANY_RANK, &rank.unwrap_or(0).to_string());
+        let folder = if filled == folder.to_string_lossy() { folder } else { filled.into() };
+        folder.join(self.task.map_or_else(|| name.into(), |task| format!("task{task}-{name}")))
+    }
+
+    /// Whether `--force` would remove this file.
+    pub fn replaces(&self, file: &Path) -> bool {
+        let folder = |file: &Path| file.parent()?.canonicalize().ok();
+        self.earlier.iter().any(|earlier| folder(earlier) == folder(file))
+    }
+
     /// The program may itself start the ranks, so `%r` stands for more than our own.
     fn marked_folder(&self) -> PathBuf {
         let (mut marked, mut rest) = (Vec::new(), self.pattern.as_os_str().as_bytes());

@@ -27,11 +27,16 @@ use self::server::{Server, State};
 const STACK_BYTES: usize = 8 << 20;
 
 /// Returns once standard input has closed.
-pub fn serve(folders: Folders, sources: SourceSearch, may_record: bool) -> anyhow::Result<()> {
+pub fn serve(
+    folders: Folders,
+    sources: SourceSearch,
+    may_record: bool,
+    may_control: bool,
+) -> anyhow::Result<()> {
     if std::io::stdin().is_terminal() {
         eprintln!("roctape: waiting for an MCP client on standard input; `roctape mcp --help` says more");
     }
-    let state = Arc::new(State::new(folders, sources, may_record));
+    let state = Arc::new(State::new(folders, sources, may_record, may_control));
     crate::watch::before_stopping({
         let state = state.clone();
         move || state.end_all_work()

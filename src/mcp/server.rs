@@ -33,12 +33,14 @@ pub struct State {
     pub results: Results,
     pub programs: Programs,
     may_record: bool,
+    /// Processes that the server did not start.
+    pub may_control: bool,
     turns: Semaphore,
     under_way: Mutex<Vec<Weak<Progress>>>,
 }
 
 impl State {
-    pub fn new(folders: Folders, sources: SourceSearch, may_record: bool) -> Self {
+    pub fn new(folders: Folders, sources: SourceSearch, may_record: bool, may_control: bool) -> Self {
         Self {
             folders,
             sources,
@@ -46,6 +48,7 @@ impl State {
             results: Results::default(),
             programs: Programs::default(),
             may_record,
+            may_control,
             turns: Semaphore::new(MAX_ANALYSES),
             under_way: Mutex::default(),
         }
@@ -62,7 +65,11 @@ impl State {
     }
 
     fn tools(&self) -> impl Iterator<Item = &'static Tool> {
-        tools::ALL.iter().filter(|tool| self.may_record || tool.effect != Effect::Runs)
+        tools::ALL.iter().filter(|tool| match tool.effect {
+            Effect::Reads | Effect::Writes => true,
+            Effect::Asks | Effect::Controls => self.may_record || self.may_control,
+            Effect::Runs => self.may_record,
+        })
     }
 
     fn begin_work(&self) -> Arc<Progress> {
@@ -79,7 +86,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("roctape", env!("CARGO_PKG_VERSION")))
-            .with_instructions(wording::instructions(&self.0.folders, self.0.may_record))
+            .with_instructions(wording::instructions(&self.0.folders, self.0.may_record, self.0.may_control))
     }
 
     async fn list_tools(
@@ -96,8 +103,12 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(tool) = self.0.tools().find(|tool| tool.name == request.name) else {
-            let why = if tools::ALL.iter().any(|tool| tool.name == request.name) {
-                "this server runs no programs: the user can allow it with `roctape mcp --allow-record`".into()
+            let why = if let Some(tool) = tools::ALL.iter().find(|tool| tool.name == request.name) {
+                let (what, flag) =
+                    if tool.effect == Effect::Runs { ("runs", "record") } else { ("controls", "control") };
+                format!(
+                    "this server {what} no programs: the user can allow it with `roctape mcp --allow-{flag}`"
+                )
             } else {
                 let names: Vec<_> = self.0.tools().map(|tool| tool.name).collect();
                 format!("there is no such tool: the tools are {}", names.join(", "))
@@ -118,7 +129,8 @@ impl Server {
         let progress = self.0.begin_work();
         let id_bytes = reply::json_bytes(&context.id);
         let work = async {
-            let _turn = if tool.effect == Effect::Runs { None } else { self.0.turns.acquire().await.ok() };
+            let analyses = matches!(tool.effect, Effect::Reads | Effect::Writes);
+            let _turn = if analyses { self.0.turns.acquire().await.ok() } else { None };
             let (state, progress) = (self.0.clone(), progress.clone());
             let work = move || {
                 progress.check()?;

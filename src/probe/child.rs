@@ -28,14 +28,20 @@ fn become_tool(path: &Path) -> String {
         Err(cause) => return format!("cannot load rocprofiler-sdk: {cause}"),
     };
     // SAFETY: that is the function's type.
-    let force = unsafe { library.symbol::<extern "C" fn(Configure) -> abi::Status>(c"rocprofiler_force_configure") };
+    let force =
+        unsafe { library.symbol::<extern "C" fn(Configure) -> abi::Status>(c"rocprofiler_force_configure") };
     match force.map(|force| force(configure)) {
         Some(status) => format!("{} took no tool (status {status})", path.display()),
         None => format!("{} is not the SDK", path.display()),
     }
 }
 
-extern "C" fn configure(version: u32, text: *const c_char, _: u32, _: *mut c_void) -> *mut abi::ConfigureResult {
+extern "C" fn configure(
+    version: u32,
+    text: *const c_char,
+    _: u32,
+    _: *mut c_void,
+) -> *mut abi::ConfigureResult {
     let version = Version(version);
     if !version.is_supported() {
         answer(Err(format!("this roctape works with rocprofiler-sdk 0.4 to 1.x, and this one is {version}")));

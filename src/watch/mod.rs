@@ -80,6 +80,29 @@ pub fn before_stopping(tidy: impl FnOnce() + Send + 'static) {
     }
 }
 
+/// While it lasts, Ctrl-C, SIGTERM or a hang-up is only a request. The process must have no other thread yet.
+pub struct Stops(sigset_t);
+
+impl Stops {
+    pub fn hold() -> Self {
+        let signals = stopping_signals();
+        mask(libc::SIG_BLOCK, &signals);
+        Self(signals)
+    }
+
+    pub fn comes_within(&self, time: Duration) -> bool {
+        wait_for(&self.0, time).is_some()
+    }
+}
+
+impl Drop for Stops {
+    /// More requests to stop are met by stopping.
+    fn drop(&mut self) {
+        while self.comes_within(Duration::ZERO) {}
+        mask(libc::SIG_UNBLOCK, &self.0);
+    }
+}
+
 /// Undoes the mask that a child inherits. It is safe between fork and exec.
 pub fn unblock_signals() {
     mask(libc::SIG_UNBLOCK, &stopping_signals());

@@ -17,7 +17,7 @@ fn the_tools_describe_every_argument_and_say_which_only_read() {
     let all = tools(&mut client);
     let readers = all.iter().filter(|tool| tool["annotations"]["readOnlyHint"] == true);
     let readers: Vec<_> = readers.map(|tool| tool["name"].as_str().unwrap()).collect();
-    assert_eq!(readers, ["open", "overview", "report", "annotate", "events", "sql", "diff"]);
+    assert_eq!(readers, ["open", "overview", "report", "annotate", "events", "sql", "diff", "status"]);
     assert!(readers.iter().all(|name| client.instructions.contains(&format!("`{name}`"))));
     for tool in &all {
         for (name, schema) in tool["inputSchema"]["properties"].as_object().unwrap() {
@@ -133,4 +133,18 @@ fn a_panic_costs_one_call() {
 fn without_a_client_it_exits_in_silence() {
     let output = server(".".as_ref(), "").output().unwrap();
     assert_eq!((output.status.code(), output.stdout.len(), output.stderr.len()), (Some(0), 0, 0));
+}
+
+#[test]
+fn the_timeline_tool_draws_the_command_lines_picture() {
+    let home = home(10, 2);
+    let mut client = Client::new(home.path(), "--allow-write out");
+    let reply = client.call("timeline", json!({"trace": "run", "output": "out/a.svg"}));
+    let picture = std::fs::read_to_string(home.path().join("out/a.svg")).unwrap();
+    assert_eq!(json!([reply["events"], reply["bytes"]]), json!([10, picture.len()]));
+    assert!(picture.contains("<svg") && picture.contains("k1") && !picture.contains("<script"));
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_roctape"));
+    command.args(["timeline", "run", "-o", "b.svg"]).current_dir(home.path());
+    assert!(command.output().unwrap().status.success());
+    assert_eq!(picture, std::fs::read_to_string(home.path().join("b.svg")).unwrap());
 }

@@ -22,6 +22,7 @@ mod intercept;
 mod jobs;
 mod kernels;
 mod launcher;
+mod live;
 mod loading;
 mod mcp;
 mod memory;

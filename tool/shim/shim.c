@@ -1,5 +1,5 @@
 // libroctape-shim.so, which `roctape record` preloads in place of libroctape.so. It opens that
-// library privately and passes on all of its exports but one: rocprofiler_configure. When the SDK
+// library privately and passes on its exports, but not rocprofiler_configure*. When the SDK
 // finds that symbol in the global scope, it reads every loaded library from disk in search of more
 // tools, which takes 0.6 s and 200 MiB for the smallest HIP program, and far more for PyTorch.
 #define _GNU_SOURCE

@@ -122,7 +122,9 @@ pub fn let_signal_thread_catch_up() -> bool {
     }
     type AsyncFunction = unsafe extern "C" fn(extern "C" fn(*mut c_void), *mut c_void) -> u32;
     // SAFETY: that is the function's type.
-    let Some(ask) = (unsafe { hsa_function::<AsyncFunction>(c"hsa_amd_async_function") }) else { return true };
+    let Some(ask) = (unsafe { hsa_function::<AsyncFunction>(c"hsa_amd_async_function") }) else {
+        return true;
+    };
     let (began, before) = (Instant::now(), ANSWERS.load(Ordering::Relaxed));
     let answers = || ANSWERS.load(Ordering::Relaxed).wrapping_sub(before);
     for round in 0..ROUNDS {

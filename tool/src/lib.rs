@@ -3,6 +3,7 @@
 //! This file and [`old_roctx`] are all that the library exports. It is a guest: it prints nothing but warnings,
 //! installs no signal handler, and a fault of its own ends the recording and not the program.
 
+mod attach;
 mod callbacks;
 mod calls;
 mod control;
@@ -45,6 +46,17 @@ pub unsafe extern "C" fn rocprofiler_configure(
     // SAFETY: the SDK passes its own version and client id.
     let result = guarded(|| unsafe { setup::configure(Version(version), version_text, client) });
     result.flatten().unwrap_or_default()
+}
+
+/// SDK 1.1 and later call this too, if [`rocprofiler_configure`] did not step aside.
+#[unsafe(no_mangle)]
+pub extern "C" fn rocprofiler_configure_attach(
+    _: u32,
+    _: *const c_char,
+    _: u32,
+    _: *mut c_void,
+) -> *mut c_void {
+    attach::configure().cast()
 }
 
 /// The SDK's own entry point, which rocprofiler-register finds here first when we are preloaded.

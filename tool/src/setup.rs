@@ -144,6 +144,7 @@ impl Tool {
         crate::counters::set_up(sdk, options);
         let agents = sdk.agents();
         sdk.start(always)?;
+        crate::attach::prepare(sdk, always, options);
         recorder::handle_forks();
         thread::handle_exits();
 

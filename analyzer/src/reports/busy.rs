@@ -36,10 +36,10 @@ struct Usage {
 }
 
 /// A GPU as the first process to use it knows it, and its time in kernels, in copies and in both.
-type Totals = (usize, Option<u64>, [u64; 3]);
+type Unions = (usize, Option<u64>, [Union; 3]);
 
 /// Unions are cut at a window's edges, so those of adjacent windows add up.
-fn totals(trace: &Trace, window: Window) -> Result<Vec<Totals>> {
+pub(super) fn unions(trace: &Trace, window: Window) -> Result<Vec<Unions>> {
     let (gpus, met) = (Gpus::new(trace), RefCell::new(Vec::new()));
     let number = |process: &Process, device| {
         let gpu = gpus.number(process, device);
@@ -76,9 +76,7 @@ fn totals(trace: &Trace, window: Window) -> Result<Vec<Totals>> {
         unions[gpu][usize::from(is_copy)].add(start_ns, end_ns);
         unions[gpu][2].add(start_ns, end_ns);
     }
-    let total =
-        |((process, device), unions): (_, [Union; 3])| (process, device, unions.map(|all| all.total_ns));
-    Ok(met.take().into_iter().zip(unions).map(total).collect())
+    Ok(met.take().into_iter().zip(unions).map(|((process, device), all)| (process, device, all)).collect())
 }
 
 /// A row for each GPU that did any work.
@@ -86,10 +84,10 @@ pub fn busy(trace: &Trace, window: Window) -> Result<Report<'_>> {
     let rows = trace.scan(Kernel::TABLE).overlapping(window).max_rows();
     let parts = slices::cut(window, (0, trace.span_ns()), rows, MAX_SLICES);
     let (gpus, mut sums) = (Gpus::new(trace), Vec::<[u64; 3]>::new());
-    for (process, device, part) in slices::on_all_cores(&parts, |&part| totals(trace, part))?.concat() {
+    for (process, device, part) in slices::on_all_cores(&parts, |&part| unions(trace, part))?.concat() {
         let gpu = gpus.number(&trace.processes()[process], device);
         sums.resize(sums.len().max(gpu + 1), [0; 3]);
-        sums[gpu].iter_mut().zip(part).for_each(|(sum_ns, ns)| *sum_ns += ns);
+        sums[gpu].iter_mut().zip(part).for_each(|(sum_ns, union)| *sum_ns += union.total_ns);
     }
 
     let span = window.clip(0, trace.span_ns());

@@ -21,6 +21,8 @@ pub mod verb {
     pub const STATUS: &str = "status";
     pub const START: &str = "start";
     pub const STOP: &str = "stop";
+    /// Like `stop`, but only of the `window` with that number, and recording is then as it was before it.
+    pub const CLOSE: &str = "close";
     pub const SNAPSHOT: &str = "snapshot";
     /// The replies.
     pub const DONE: &str = "done";

@@ -13,4 +13,4 @@ pub use domains::Domains;
 pub use flight::{FlightStatus, SdkGrowth};
 pub use message::{MAX_MESSAGE_BYTES, Message, verb};
 pub use start::Start;
-pub use status::{State, Status, WindowStatus};
+pub use status::{DETACHED, State, Status, WindowStatus};

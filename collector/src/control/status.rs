@@ -4,6 +4,9 @@ use std::path::PathBuf;
 
 use super::{Domains, FlightStatus, Message, verb};
 
+/// The warning of a process that the SDK has attached to and then left.
+pub const DETACHED: &str = "the SDK has detached roctape from it: attach again with `roctape record --pid`";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum State {
     #[default]

@@ -36,6 +36,13 @@ pub fn later_pieces(stem: &Path) -> Vec<u64> {
     numbers
 }
 
+/// The pieces on disk of the process that one piece is of, in order.
+pub fn all_pieces(one: &Path) -> Vec<PathBuf> {
+    let stem = split_later_piece(one).map_or_else(|| one.with_extension(""), |(stem, _)| stem);
+    let first = Some(piece(&stem, 1)).filter(|first| first.exists());
+    first.into_iter().chain(later_pieces(&stem).into_iter().map(|number| piece(&stem, number))).collect()
+}
+
 /// The stem and number of a path that is named as a piece after the first.
 pub fn split_later_piece(path: &Path) -> Option<(PathBuf, u64)> {
     let numbered = path.with_extension("");

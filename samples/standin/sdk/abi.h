@@ -85,6 +85,16 @@ struct configure_result {
 typedef struct configure_result *configure_fn(uint32_t version, const char *version_text,
                                               uint32_t priority, void *client_id);
 
+struct attach_result {
+    size_t size;
+    int (*attach)(void *detach_client, uint64_t *contexts, uint64_t count, void *tool_data);
+    void (*detach)(void *tool_data);
+    void *tool_data;
+};
+
+typedef struct attach_result *configure_attach_fn(uint32_t version, const char *version_text,
+                                                  uint32_t priority, void *client_id);
+
 // A callback gets its record by value, so the two layouts are two function types.
 struct record_v0 {
     uint64_t context, thread, correlation, external_correlation;

@@ -9,7 +9,9 @@ enum { FIRST_CLIENT_HANDLE = 0x5eed };
 
 static struct client {
     configure_fn *configure;
+    configure_attach_fn *configure_attach;
     struct configure_result result;
+    struct attach_result attachment;
     union {
         struct client_id_v0 v0;
         struct client_id_v1 v1;
@@ -40,7 +42,10 @@ static void add_listed_clients(void) {
         if (!*path) continue;
         void *library = dlopen(path, RTLD_LOCAL | RTLD_LAZY);
         if (!library) DIE("[ROCP_TOOL_LIBRARIES] error dlopening '%s': %s", path, dlerror());
+        int index = client_count;
         add_client(dlsym(library, "rocprofiler_configure"));
+        if (index < client_count && settings.version >= V1_1)
+            clients[index].configure_attach = dlsym(library, "rocprofiler_configure_attach");
     }
     free(list);
 }
@@ -100,6 +105,10 @@ static void configure_client(int index) {
     const struct configure_result *result =
         client->configure(settings.version, settings.version_text, index, &client->id);
     if (result) client->result = *result;
+    if (!result || !client->configure_attach) return;
+    const struct attach_result *attachment =
+        client->configure_attach(settings.version, settings.version_text, index, &client->id);
+    if (attachment) client->attachment = *attachment;
 }
 
 void start_clients(void) {
@@ -125,5 +134,26 @@ int force_configure(configure_fn *configure) {
     setenv("ROCPROFILER_REGISTER_FORCE_LOAD", "1", 1);
     add_client(configure);
     start_clients();
+    return STATUS_SUCCESS;
+}
+
+int attach(void) {
+    int status = status_code(STATUS_ERROR_NOT_IMPLEMENTED);
+    for (int i = 0; i < client_count; i++) {
+        if (!clients[i].attachment.attach) continue;
+        uint64_t ids[MAX_CONTEXTS], count = list_contexts_of(i, ids);
+        clients[i].attachment.attach(NULL, ids, count, clients[i].attachment.tool_data);
+        status = STATUS_SUCCESS;
+    }
+    return status;
+}
+
+int detach(void) {
+    for (int i = 0; i < client_count; i++) {
+        if (!clients[i].attachment.detach) continue;
+        stop_contexts_of(i);
+        wait_for_device();
+        clients[i].attachment.detach(clients[i].attachment.tool_data);
+    }
     return STATUS_SUCCESS;
 }

@@ -50,6 +50,13 @@ void stop_contexts_of(int client) {
         if (contexts[i].client == client) contexts[i].started = false;
 }
 
+uint64_t list_contexts_of(int client, uint64_t ids[MAX_CONTEXTS]) {
+    uint64_t count = 0;
+    for (int i = 0; i < context_count; i++)
+        if (contexts[i].client == client) ids[count++] = i + 1;
+    return count;
+}
+
 int configure_callback_tracing_service(uint64_t id, enum kind kind, const int32_t *operations,
                                        size_t count, void *callback, void *data) {
     if (stage != CONFIGURING) return status_code(STATUS_ERROR_CONFIGURATION_LOCKED);

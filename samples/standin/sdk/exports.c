@@ -28,6 +28,7 @@ static bool is_version_0(void) { return atoi(getenv("STANDIN_SDK_VERSION") ?: "1
 #define EXPORT(name) EXPORT_AS(name, name)
 
 EXPORT(at_intercept_table_registration);
+EXPORT(attach);
 EXPORT(configure_callback_tracing_service);
 EXPORT(configure_callback_dispatch_counting_service);
 EXPORT(configure_external_correlation_id_request_service);
@@ -39,6 +40,7 @@ EXPORT(iterate_agent_supported_counters);
 EXPORT(query_counter_info);
 EXPORT(query_record_counter_id);
 EXPORT(create_context);
+EXPORT(detach);
 EXPORT(force_configure);
 EXPORT(get_status_name);
 EXPORT(iterate_callback_tracing_kind_operations);

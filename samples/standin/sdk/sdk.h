@@ -9,7 +9,7 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-enum { V0_5 = 500, V0_6 = 600, V1_0 = 10000 };
+enum { V0_5 = 500, V0_6 = 600, V1_0 = 10000, V1_1 = 10100 };
 enum { MAX_CLIENTS = 8, MAX_CONTEXTS = 32, MAX_LISTENERS = 8 };
 
 // The fault "long-records" adds this many bytes. Bytes that a tool must not read hold POISON.
@@ -36,6 +36,8 @@ extern int initializing_client;
 
 void start_clients(void);
 int force_configure(configure_fn *);
+int attach(void);
+int detach(void);
 
 // contexts.c: who listens to what.
 
@@ -63,6 +65,7 @@ int configure_callback_tracing_service(uint64_t id, enum kind, const int32_t *op
                                        size_t count, void *callback, void *data);
 bool is_started(uint64_t id);
 void stop_contexts_of(int client);
+uint64_t list_contexts_of(int client, uint64_t ids[MAX_CONTEXTS]);
 bool is_configured(enum kind, int operation);
 bool begin_event(struct event *, enum kind, int operation);
 uint64_t new_correlation(void);

@@ -21,7 +21,8 @@ impl Args {
     /// Makes `--pmc A,B` of rocprofv3's `--pmc A B`, where B was taken for the program. Returns whether it did.
     pub fn join_counters(&self, words: &mut Vec<OsString>) -> bool {
         let [.., flag, _] = &words[..words.len() - self.command.len()] else { return false };
-        let is_counter = |word: &OsString| word.to_str().is_some_and(is_name) && find_program(word.as_ref()).is_err();
+        let is_counter =
+            |word: &OsString| word.to_str().is_some_and(is_name) && find_program(word.as_ref()).is_err();
         let joins = flag == "--pmc"
             && self.command.first().is_some_and(is_counter)
             && self.command.iter().any(|word| word == "--");
@@ -45,7 +46,8 @@ pub fn check_names(program: &Path, options: &Options) -> anyhow::Result<()> {
     });
     let offered: BTreeSet<_> =
         gpus.iter().flat_map(|gpu| gpu.counters.iter().flatten()).map(|counter| &*counter.name).collect();
-    let unknown = options.counters.iter().filter(|name| !offered.is_empty() && !offered.contains(name.as_str()));
+    let unknown =
+        options.counters.iter().filter(|name| !offered.is_empty() && !offered.contains(name.as_str()));
     let complaint = |name: &String| match similar(name, &offered) {
         none if none.is_empty() => format!("--pmc: no GPU here has a counter {name}"),
         names => format!("--pmc: no GPU here has a counter {name}. Did you mean {}?", names.join(", ")),
@@ -63,7 +65,11 @@ fn similar<'a>(name: &str, offered: &BTreeSet<&'a str>) -> Vec<&'a str> {
         let by_letters = strsim::jaro_winkler(&name, &known);
         // WAVES for SQ_WAVES.
         let share = name.len() as f64 / known.len() as f64;
-        if known.contains(&name) { by_letters.max(MIN_LIKENESS + (1.0 - MIN_LIKENESS) * share) } else { by_letters }
+        if known.contains(&name) {
+            by_letters.max(MIN_LIKENESS + (1.0 - MIN_LIKENESS) * share)
+        } else {
+            by_letters
+        }
     };
     let mut ranked: Vec<_> = offered.iter().map(|&known| (likeness(known), known)).collect();
     ranked.retain(|&(likeness, _)| likeness >= MIN_LIKENESS);

@@ -92,19 +92,18 @@ impl RowArgs {
     }
 }
 
-fn to_stdout(write: impl FnOnce(Screen, &mut dyn Write) -> table::Result<()>) -> table::Result<()> {
-    let stdout = io::stdout().lock();
+pub fn screen(stdout: &io::Stdout) -> Screen {
     let is_terminal = stdout.is_terminal();
     let asked =
         env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|&columns| columns > 0);
-    let actual = terminal_size::terminal_size_of(&stdout).map(|(width, _)| width.0.into());
+    let actual = terminal_size::terminal_size_of(stdout).map(|(width, _)| width.0.into());
     let is_plain = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
         || env::var_os("TERM").is_some_and(|term| term == "dumb");
-    let screen = Screen {
-        width: asked.or(actual).unwrap_or(DEFAULT_WIDTH),
-        is_terminal,
-        styled: is_terminal && !is_plain,
-    };
+    Screen { width: asked.or(actual).unwrap_or(DEFAULT_WIDTH), is_terminal, styled: is_terminal && !is_plain }
+}
+
+fn to_stdout(write: impl FnOnce(Screen, &mut dyn Write) -> table::Result<()>) -> table::Result<()> {
+    let (screen, stdout) = (screen(&io::stdout()), io::stdout().lock());
     let mut out = BufWriter::with_capacity(64 << 10, BesideBar::new(stdout));
     write(screen, &mut out)?;
     end_bar();

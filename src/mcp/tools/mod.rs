@@ -2,6 +2,7 @@
 
 mod annotate;
 mod events;
+mod live;
 mod overview;
 mod reading;
 mod record;
@@ -27,6 +28,10 @@ pub const ALL: &[Tool] = &[
     writing::TIMELINE,
     writing::EXPORT,
     record::RECORD,
+    live::STATUS,
+    live::START_WINDOW,
+    live::STOP_WINDOW,
+    live::SNAPSHOT,
     record::END_PROGRAM,
 ];
 
@@ -34,6 +39,9 @@ pub const ALL: &[Tool] = &[
 pub enum Effect {
     Reads,
     Writes,
+    /// These two are about a running process, and exist under `--allow-record` or `--allow-control`.
+    Asks,
+    Controls,
     /// Such a tool exists only under `--allow-record`.
     Runs,
 }
@@ -83,7 +91,7 @@ impl Tool {
             ("required", required.collect()),
             ("additionalProperties", json!(false)),
         ]);
-        let only_reads = self.effect == Effect::Reads;
+        let only_reads = matches!(self.effect, Effect::Reads | Effect::Asks);
         let hints = ToolAnnotations::new().read_only(only_reads).destructive(!only_reads);
         rmcp::model::Tool::new(self.name, self.description, schema)
             .with_title(self.title)

@@ -74,7 +74,8 @@ fn subscribe(sdk: &'static Sdk, names: &'static [String]) -> Result<(), Box<dyn 
         return Err(if lacks.is_empty() { "the SDK finds no GPU".into() } else { lacks.join("; ").into() });
     }
     if !lacks.is_empty() {
-        recorder::registry().warn("counters-lacking", format!("some counters are missing: {}", lacks.join("; ")));
+        recorder::registry()
+            .warn("counters-lacking", format!("some counters are missing: {}", lacks.join("; ")));
     }
     let service = SERVICE.get_or_init(|| Service { counters, wanted, gpus, turns: Mutex::new(Turns::new()) });
     let context = sdk.create_context()?;

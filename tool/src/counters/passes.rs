@@ -69,7 +69,8 @@ impl Gpu {
         }
         let mut registry = recorder::registry();
         if !refusals.is_empty() {
-            let message = format!("the GPU cannot collect these counters even alone: {}", refusals.join(", "));
+            let message =
+                format!("the GPU cannot collect these counters even alone: {}", refusals.join(", "));
             registry.warn("counters-refused", message);
         }
         if passes.len() > 1 {

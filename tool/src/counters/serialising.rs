@@ -101,7 +101,9 @@ impl Switch {
         // Its lock keeps starts from racing.
         let mut registry = recorder::registry();
         match self.sdk.start(self.context) {
-            Ok(()) => self.label.take().into_iter().for_each(|label| registry.set_property(key::COUNTERS, label)),
+            Ok(()) => {
+                self.label.take().into_iter().for_each(|label| registry.set_property(key::COUNTERS, label))
+            }
             Err(error) => registry.warn("counters", format!("no counters are collected: {error}")),
         }
     }

@@ -1,12 +1,12 @@
 //! What each request does.
 
-use roctape_collector::control::{Message, Start, Status, verb};
+use roctape_collector::control::{DETACHED, Message, Start, Status, verb};
 use roctape_collector::format::tables::Opener;
 use roctape_collector::live::{Asker, now_ns};
 use roctape_collector::units::counted;
 
 use crate::callbacks::in_flight;
-use crate::{recorder, windows};
+use crate::{attach, recorder, windows};
 
 /// Gives a reply, or the reason for a refusal.
 pub type Work = Box<dyn FnOnce() -> Result<Message, String> + Send>;
@@ -20,8 +20,13 @@ pub enum Answer {
 pub fn answer(request: &Message) -> Result<Answer, String> {
     match request.verb.as_str() {
         verb::STATUS => Ok(Answer::Now(status()?.to_reply())),
+        verb::START if attach::is_detached() => Err(DETACHED.into()),
         verb::START => start(Start::from_request(request)?).map(Answer::Now),
         verb::STOP => Ok(Answer::Slow(Box::new(stop))),
+        verb::CLOSE => {
+            let number = request.value("window").ok_or("it names no window")?;
+            Ok(Answer::Slow(Box::new(move || close(number))))
+        }
         verb::SNAPSHOT => Ok(Answer::Slow(Box::new(snapshot))),
         _ => Err("its roctape does not know that request: use the command that it was started with".into()),
     }
@@ -42,6 +47,19 @@ fn start(start: Start) -> Result<Message, String> {
 
 fn stop() -> Result<Message, String> {
     recorder::registry().close_window(true)?;
+    make_readable()
+}
+
+fn close(number: u64) -> Result<Message, String> {
+    let mut registry = recorder::registry();
+    if registry.windows.status().is_some_and(|window| window.is_open && window.number == number) {
+        registry.close_window(false)?;
+    }
+    drop(registry);
+    make_readable()
+}
+
+fn make_readable() -> Result<Message, String> {
     // Another client may open the next window meanwhile.
     let Status { state, window, .. } = status()?;
     in_flight::wait_for_launched_work();
@@ -97,6 +115,6 @@ fn status() -> Result<Status, String> {
             .values()
             .map(|(kind, value)| (kind.name().into(), value.into()))
             .collect(),
-        warnings: Vec::new(),
+        warnings: Vec::from_iter(attach::is_detached().then(|| DETACHED.into())),
     })
 }

@@ -107,6 +107,18 @@ impl Step {
 
 /// The steps that begin in the window, for each process that has any. A `name` that no range has is an error.
 pub fn find(trace: &Trace, window: Window, name: Option<&RangeName>) -> Result<Vec<Series>> {
+    let all = find_any(trace, window, name)?;
+    if let Some(name) = name.filter(|_| all.is_empty())
+        && !Marker::Asked(name.clone()).is_in(trace)?
+    {
+        let name = printable(name.as_str());
+        return Err(Error::Unmet(format!("no range is named `{name}`: `roctape report ranges` lists them")));
+    }
+    Ok(all)
+}
+
+/// As [`find`], without searching the whole trace for a `name` that the window lacks.
+pub fn find_any(trace: &Trace, window: Window, name: Option<&RangeName>) -> Result<Vec<Series>> {
     let marker = match name {
         Some(name) => Some(Marker::Asked(name.clone())),
         None => choose::step_range(trace, window)?.map(Marker::Pattern),
@@ -122,12 +134,6 @@ pub fn find(trace: &Trace, window: Window, name: Option<&RangeName>) -> Result<V
             series = cut::steps(trace, process, window, max_steps)?;
         }
         all.extend(series);
-    }
-    if let (Some(name), Some(marker), true) = (name, &marker, all.is_empty())
-        && !marker.is_in(trace)?
-    {
-        let name = printable(name.as_str());
-        return Err(Error::Unmet(format!("no range is named `{name}`: `roctape report ranges` lists them")));
     }
     measure::add_kernels(trace, &mut all)?;
     all.iter_mut().for_each(pace::judge);

@@ -30,7 +30,7 @@ const ONLY_ADD: [&str; 2] = ["runtime-trace", "sys-trace"];
 const SWITCHES: &str = "runtime-trace/r sys-trace/s hip-trace hsa-trace stats summary/S summary-per-domain/D \
     mangled-kernels/M truncate-kernels/T kernel-rename selected-regions disable-signal-handlers list-avail/L";
 const WITH_A_VALUE: &str = "output-file output-directory/d log-level summary-output-file summary-units/u \
-    agent-index/A collection-period-unit";
+    agent-index/A collection-period-unit attach-duration-msec";
 const WITH_VALUES: &str = "output-format/f summary-groups collection-period/P";
 
 pub fn names(flag: &'static str) -> (&'static str, Option<char>) {

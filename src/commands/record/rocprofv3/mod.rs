@@ -78,6 +78,15 @@ impl Flags {
         self.is_on("list-avail")
     }
 
+    pub fn set_attach_duration(&self, attaches: bool, settings: &mut Settings) -> anyhow::Result<()> {
+        let Some(word) = self.words("attach-duration-msec").pop() else { return Ok(()) };
+        anyhow::ensure!(attaches, "--attach-duration-msec needs --attach PID");
+        let count: u64 =
+            word.parse().map_err(|_| anyhow!("--attach-duration-msec: {word:?} is not a count"))?;
+        settings.add("duration", &format!("{count}ms"));
+        Ok(())
+    }
+
     fn set_options(&self, selection: &Selection, settings: &mut Settings) -> anyhow::Result<()> {
         for domain in selection.domains.iter().filter(|&&domain| !Options::default().traces(domain)) {
             settings.add("trace", domain.name());
@@ -101,8 +110,11 @@ impl Flags {
 
     fn conversion(&self, has_counters: bool) -> anyhow::Result<Conversion> {
         let truncate = self.is_on("truncate-kernels")?;
-        let selection =
-            Selection { domains: self.domains(has_counters)?, truncate, rename: self.is_on("kernel-rename")? };
+        let selection = Selection {
+            domains: self.domains(has_counters)?,
+            truncate,
+            rename: self.is_on("kernel-rename")?,
+        };
         let agents = [
             ("relative", AgentIndex::Relative),
             ("absolute", AgentIndex::Absolute),

@@ -58,10 +58,8 @@ const GROUPS: &[(&str, &str)] = &[
         "roctape uses the program's own ROCm. Name another librocprofiler-sdk.so with --sdk",
     ),
     ("process-sync?", "leave it out: each rank's trace is on disk before its program ends"),
-    (
-        "pid/p attach attach-duration-msec attach-children? attach-sync-output?",
-        "roctape cannot attach. Start the program under `roctape record`, with --start-paused if need be",
-    ),
+    ("attach-children?", "leave it out, and attach to each worker by its own id"),
+    ("attach-sync-output?", "leave it out: the files are written by the time that the command returns"),
     ("doctor?", "run `roctape doctor`"),
     ("version/v", "run `roctape --version`"),
     ("suppress-marker-preload?", "pass --no-roctx-preload"),
