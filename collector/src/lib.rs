@@ -14,6 +14,7 @@ pub mod hip_status;
 pub mod live;
 pub mod numbered;
 pub mod options;
+pub mod pc_sampling;
 pub mod schedule;
 pub mod surroundings;
 pub mod units;

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use crate::filters::{CaptureFilters, Occurrences};
 use crate::flight::{FlightOptions, Keep, Trigger};
 use crate::format::tables::{Domain, FilterKind};
+use crate::pc_sampling::{Method, SamplingOptions};
 use crate::schedule::Schedule;
 
 /// Variables with which `roctape record` tells the library what it has set up. They are no options.
@@ -55,6 +56,7 @@ pub struct Options {
     pub schedule: Schedule,
     pub range: Option<String>,
     pub occurrences: Option<Occurrences>,
+    pub sampling: SamplingOptions,
     pub intercept: Intercept,
     pub sdk: Option<PathBuf>,
     pub no_roctx_preload: bool,
@@ -67,6 +69,8 @@ pub struct Spec {
     pub short: Option<char>,
     /// What its value is called; none for a switch.
     pub value_name: Option<&'static str>,
+    /// What the flag means alone, if its value may be left out.
+    pub implied: Option<&'static str>,
     /// Whether it takes several values, which `separator` joins.
     pub is_list: bool,
     pub separator: &'static str,
@@ -78,6 +82,7 @@ const SWITCH: Spec = Spec {
     name: "",
     short: None,
     value_name: None,
+    implied: None,
     is_list: false,
     separator: ",",
     help: "",
@@ -248,6 +253,22 @@ pub const SPECS: &[Spec] = &[
         ..SWITCH
     },
     Spec {
+        name: "pc-sampling",
+        value_name: Some("METHOD"),
+        implied: Some(Method::HostTrap.name()),
+        help: "Sample where kernels' waves are, for `report pc`: host-trap or stochastic. AMD calls it a beta \
+               that can hang a GPU [default: host-trap]",
+        apply: |options, value| options.sampling.set_method(&value.to_string_lossy()),
+        ..SWITCH
+    },
+    Spec {
+        name: "pc-sampling-interval",
+        value_name: Some("N"),
+        help: "Between samples: µs for host-trap, cycles for stochastic [default: 500 or 1048576]",
+        apply: |options, value| options.sampling.set_interval(&value.to_string_lossy()),
+        ..SWITCH
+    },
+    Spec {
         name: "intercept",
         value_name: Some("HOW"),
         help: "How to time HIP and roctx calls: table, or callback for the SDK's slower service [default: table]",
@@ -322,6 +343,10 @@ impl Options {
             errors.push(format!("the options for windows: {cause}"));
             (options.schedule, options.range) = Default::default();
         }
+        if let Err(cause) = options.sampling.check(options.traces(Domain::Kernels)) {
+            errors.push(format!("the options for PC sampling: {cause}"));
+            options.sampling = Default::default();
+        }
         (options, errors)
     }
 
@@ -353,7 +378,7 @@ fn set<T>(field: &mut T, value: Result<T, String>) -> Result<(), String> {
     value.map(|value| *field = value)
 }
 
-fn switch(value: &OsStr) -> Result<bool, String> {
+pub(crate) fn switch(value: &OsStr) -> Result<bool, String> {
     match value.to_string_lossy().trim().to_ascii_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Ok(true),
         "0" | "false" | "no" | "off" => Ok(false),

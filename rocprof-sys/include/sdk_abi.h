@@ -197,6 +197,52 @@ typedef Status (*AgentsCallback)(uint32_t version, const Agent **agents, size_t 
 typedef void (*TableCallback)(uint32_t table, uint64_t library_version, uint64_t instance,
                               void **tables, uint64_t count, void *data);
 
+enum {
+    BUFFER_LOSSLESS = 2,
+    CATEGORY_PC_SAMPLING = 2,
+
+    SAMPLING_STOCHASTIC = 1,
+    SAMPLING_HOST_TRAP = 2,
+    SAMPLING_UNIT_CYCLES = 2,
+    SAMPLING_UNIT_TIME = 3,
+    SAMPLING_POWERS_OF_TWO = 1,
+
+    // Kinds of record since 1.0. In 0.6 each is one less, and there is no invalid sample.
+    SAMPLE_INVALID = 1,
+    SAMPLE_HOST_TRAP = 2,
+    SAMPLE_STOCHASTIC = 3,
+};
+
+typedef struct {
+    uint32_t category, kind;
+    const void *payload;
+} RecordHeader;
+
+typedef struct {
+    uint64_t size;
+    uint32_t method, unit;
+    uint64_t min_interval, max_interval, flags;
+} SamplingConfiguration;
+
+typedef struct {
+    uint64_t size, hardware_id, code_object_id, offset, exec_mask, time_ns, dispatch_id;
+} HostTrapSample;
+
+typedef struct {
+    uint64_t size;
+    uint8_t flags, wave_in_group;
+    uint8_t issue; // Bit 0: whether the wave issued. Bits 1 to 5: the instruction's type.
+    uint64_t hardware_id, code_object_id, offset, exec_mask;
+    uint32_t workgroup[3], waves;
+    uint64_t time_ns, dispatch_id, correlation[2];
+    uint32_t snapshot, memory_counters; // snapshot's bits 0 to 3: why the wave did not issue.
+} StochasticSample;
+
+typedef void (*BufferCallback)(uint64_t context, uint64_t buffer, const RecordHeader **headers,
+                               size_t count, void *data, uint64_t dropped);
+typedef Status (*SamplingConfigurationsCallback)(const SamplingConfiguration *configurations,
+                                                 size_t count, void *data);
+
 // Each member is the function of that name with the prefix `rocprofiler_`.
 typedef struct {
     Status (*create_context)(uint64_t *context);
@@ -214,6 +260,15 @@ typedef struct {
     Status (*query_available_agents)(uint32_t version, AgentsCallback callback, size_t agent_size,
                                      void *data);
     const char *(*get_status_name)(Status status);
+    Status (*create_buffer)(uint64_t context, size_t bytes, size_t watermark, uint32_t policy,
+                            BufferCallback callback, void *data, uint64_t *buffer);
+    Status (*flush_buffer)(uint64_t buffer);
+    Status (*query_pc_sampling_agent_configurations)(uint64_t agent,
+                                                     SamplingConfigurationsCallback callback,
+                                                     void *data);
+    Status (*configure_pc_sampling_service)(uint64_t context, uint64_t agent, uint32_t method,
+                                            uint32_t unit, uint64_t interval, uint64_t buffer,
+                                            int flags);
 } Functions;
 
 // rocprofiler_iterate_callback_tracing_kind_operation_args, in both layouts.

@@ -943,6 +943,209 @@ pub type TableCallback = ::core::option::Option<
         data: *mut ::core::ffi::c_void,
     ),
 >;
+pub const BUFFER_LOSSLESS: _bindgen_ty_2 = 2;
+pub const CATEGORY_PC_SAMPLING: _bindgen_ty_2 = 2;
+pub const SAMPLING_STOCHASTIC: _bindgen_ty_2 = 1;
+pub const SAMPLING_HOST_TRAP: _bindgen_ty_2 = 2;
+pub const SAMPLING_UNIT_CYCLES: _bindgen_ty_2 = 2;
+pub const SAMPLING_UNIT_TIME: _bindgen_ty_2 = 3;
+pub const SAMPLING_POWERS_OF_TWO: _bindgen_ty_2 = 1;
+pub const SAMPLE_INVALID: _bindgen_ty_2 = 1;
+pub const SAMPLE_HOST_TRAP: _bindgen_ty_2 = 2;
+pub const SAMPLE_STOCHASTIC: _bindgen_ty_2 = 3;
+pub type _bindgen_ty_2 = u32;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct RecordHeader {
+    pub category: u32,
+    pub kind: u32,
+    pub payload: *const ::core::ffi::c_void,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of RecordHeader"][::core::mem::size_of::<RecordHeader>() - 16usize];
+    ["Alignment of RecordHeader"][::core::mem::align_of::<RecordHeader>() - 8usize];
+    [
+        "Offset of field: RecordHeader::category",
+    ][::core::mem::offset_of!(RecordHeader, category) - 0usize];
+    [
+        "Offset of field: RecordHeader::kind",
+    ][::core::mem::offset_of!(RecordHeader, kind) - 4usize];
+    [
+        "Offset of field: RecordHeader::payload",
+    ][::core::mem::offset_of!(RecordHeader, payload) - 8usize];
+};
+impl Default for RecordHeader {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct SamplingConfiguration {
+    pub size: u64,
+    pub method: u32,
+    pub unit: u32,
+    pub min_interval: u64,
+    pub max_interval: u64,
+    pub flags: u64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    [
+        "Size of SamplingConfiguration",
+    ][::core::mem::size_of::<SamplingConfiguration>() - 40usize];
+    [
+        "Alignment of SamplingConfiguration",
+    ][::core::mem::align_of::<SamplingConfiguration>() - 8usize];
+    [
+        "Offset of field: SamplingConfiguration::size",
+    ][::core::mem::offset_of!(SamplingConfiguration, size) - 0usize];
+    [
+        "Offset of field: SamplingConfiguration::method",
+    ][::core::mem::offset_of!(SamplingConfiguration, method) - 8usize];
+    [
+        "Offset of field: SamplingConfiguration::unit",
+    ][::core::mem::offset_of!(SamplingConfiguration, unit) - 12usize];
+    [
+        "Offset of field: SamplingConfiguration::min_interval",
+    ][::core::mem::offset_of!(SamplingConfiguration, min_interval) - 16usize];
+    [
+        "Offset of field: SamplingConfiguration::max_interval",
+    ][::core::mem::offset_of!(SamplingConfiguration, max_interval) - 24usize];
+    [
+        "Offset of field: SamplingConfiguration::flags",
+    ][::core::mem::offset_of!(SamplingConfiguration, flags) - 32usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct HostTrapSample {
+    pub size: u64,
+    pub hardware_id: u64,
+    pub code_object_id: u64,
+    pub offset: u64,
+    pub exec_mask: u64,
+    pub time_ns: u64,
+    pub dispatch_id: u64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of HostTrapSample"][::core::mem::size_of::<HostTrapSample>() - 56usize];
+    ["Alignment of HostTrapSample"][::core::mem::align_of::<HostTrapSample>() - 8usize];
+    [
+        "Offset of field: HostTrapSample::size",
+    ][::core::mem::offset_of!(HostTrapSample, size) - 0usize];
+    [
+        "Offset of field: HostTrapSample::hardware_id",
+    ][::core::mem::offset_of!(HostTrapSample, hardware_id) - 8usize];
+    [
+        "Offset of field: HostTrapSample::code_object_id",
+    ][::core::mem::offset_of!(HostTrapSample, code_object_id) - 16usize];
+    [
+        "Offset of field: HostTrapSample::offset",
+    ][::core::mem::offset_of!(HostTrapSample, offset) - 24usize];
+    [
+        "Offset of field: HostTrapSample::exec_mask",
+    ][::core::mem::offset_of!(HostTrapSample, exec_mask) - 32usize];
+    [
+        "Offset of field: HostTrapSample::time_ns",
+    ][::core::mem::offset_of!(HostTrapSample, time_ns) - 40usize];
+    [
+        "Offset of field: HostTrapSample::dispatch_id",
+    ][::core::mem::offset_of!(HostTrapSample, dispatch_id) - 48usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct StochasticSample {
+    pub size: u64,
+    pub flags: u8,
+    pub wave_in_group: u8,
+    pub issue: u8,
+    pub hardware_id: u64,
+    pub code_object_id: u64,
+    pub offset: u64,
+    pub exec_mask: u64,
+    pub workgroup: [u32; 3usize],
+    pub waves: u32,
+    pub time_ns: u64,
+    pub dispatch_id: u64,
+    pub correlation: [u64; 2usize],
+    pub snapshot: u32,
+    pub memory_counters: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of StochasticSample"][::core::mem::size_of::<StochasticSample>() - 104usize];
+    [
+        "Alignment of StochasticSample",
+    ][::core::mem::align_of::<StochasticSample>() - 8usize];
+    [
+        "Offset of field: StochasticSample::size",
+    ][::core::mem::offset_of!(StochasticSample, size) - 0usize];
+    [
+        "Offset of field: StochasticSample::flags",
+    ][::core::mem::offset_of!(StochasticSample, flags) - 8usize];
+    [
+        "Offset of field: StochasticSample::wave_in_group",
+    ][::core::mem::offset_of!(StochasticSample, wave_in_group) - 9usize];
+    [
+        "Offset of field: StochasticSample::issue",
+    ][::core::mem::offset_of!(StochasticSample, issue) - 10usize];
+    [
+        "Offset of field: StochasticSample::hardware_id",
+    ][::core::mem::offset_of!(StochasticSample, hardware_id) - 16usize];
+    [
+        "Offset of field: StochasticSample::code_object_id",
+    ][::core::mem::offset_of!(StochasticSample, code_object_id) - 24usize];
+    [
+        "Offset of field: StochasticSample::offset",
+    ][::core::mem::offset_of!(StochasticSample, offset) - 32usize];
+    [
+        "Offset of field: StochasticSample::exec_mask",
+    ][::core::mem::offset_of!(StochasticSample, exec_mask) - 40usize];
+    [
+        "Offset of field: StochasticSample::workgroup",
+    ][::core::mem::offset_of!(StochasticSample, workgroup) - 48usize];
+    [
+        "Offset of field: StochasticSample::waves",
+    ][::core::mem::offset_of!(StochasticSample, waves) - 60usize];
+    [
+        "Offset of field: StochasticSample::time_ns",
+    ][::core::mem::offset_of!(StochasticSample, time_ns) - 64usize];
+    [
+        "Offset of field: StochasticSample::dispatch_id",
+    ][::core::mem::offset_of!(StochasticSample, dispatch_id) - 72usize];
+    [
+        "Offset of field: StochasticSample::correlation",
+    ][::core::mem::offset_of!(StochasticSample, correlation) - 80usize];
+    [
+        "Offset of field: StochasticSample::snapshot",
+    ][::core::mem::offset_of!(StochasticSample, snapshot) - 96usize];
+    [
+        "Offset of field: StochasticSample::memory_counters",
+    ][::core::mem::offset_of!(StochasticSample, memory_counters) - 100usize];
+};
+pub type BufferCallback = ::core::option::Option<
+    unsafe extern "C" fn(
+        context: u64,
+        buffer: u64,
+        headers: *mut *const RecordHeader,
+        count: usize,
+        data: *mut ::core::ffi::c_void,
+        dropped: u64,
+    ),
+>;
+pub type SamplingConfigurationsCallback = ::core::option::Option<
+    unsafe extern "C" fn(
+        configurations: *const SamplingConfiguration,
+        count: usize,
+        data: *mut ::core::ffi::c_void,
+    ) -> Status,
+>;
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct Functions {
@@ -1005,10 +1208,42 @@ pub struct Functions {
     pub get_status_name: ::core::option::Option<
         unsafe extern "C" fn(status: Status) -> *const ::core::ffi::c_char,
     >,
+    pub create_buffer: ::core::option::Option<
+        unsafe extern "C" fn(
+            context: u64,
+            bytes: usize,
+            watermark: usize,
+            policy: u32,
+            callback: BufferCallback,
+            data: *mut ::core::ffi::c_void,
+            buffer: *mut u64,
+        ) -> Status,
+    >,
+    pub flush_buffer: ::core::option::Option<
+        unsafe extern "C" fn(buffer: u64) -> Status,
+    >,
+    pub query_pc_sampling_agent_configurations: ::core::option::Option<
+        unsafe extern "C" fn(
+            agent: u64,
+            callback: SamplingConfigurationsCallback,
+            data: *mut ::core::ffi::c_void,
+        ) -> Status,
+    >,
+    pub configure_pc_sampling_service: ::core::option::Option<
+        unsafe extern "C" fn(
+            context: u64,
+            agent: u64,
+            method: u32,
+            unit: u32,
+            interval: u64,
+            buffer: u64,
+            flags: ::core::ffi::c_int,
+        ) -> Status,
+    >,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of Functions"][::core::mem::size_of::<Functions>() - 80usize];
+    ["Size of Functions"][::core::mem::size_of::<Functions>() - 112usize];
     ["Alignment of Functions"][::core::mem::align_of::<Functions>() - 8usize];
     [
         "Offset of field: Functions::create_context",
@@ -1042,6 +1277,19 @@ const _: () = {
     [
         "Offset of field: Functions::get_status_name",
     ][::core::mem::offset_of!(Functions, get_status_name) - 72usize];
+    [
+        "Offset of field: Functions::create_buffer",
+    ][::core::mem::offset_of!(Functions, create_buffer) - 80usize];
+    [
+        "Offset of field: Functions::flush_buffer",
+    ][::core::mem::offset_of!(Functions, flush_buffer) - 88usize];
+    [
+        "Offset of field: Functions::query_pc_sampling_agent_configurations",
+    ][::core::mem::offset_of!(Functions, query_pc_sampling_agent_configurations)
+        - 96usize];
+    [
+        "Offset of field: Functions::configure_pc_sampling_service",
+    ][::core::mem::offset_of!(Functions, configure_pc_sampling_service) - 104usize];
 };
 pub type IterateArguments0 = ::core::option::Option<
     unsafe extern "C" fn(

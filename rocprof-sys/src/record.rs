@@ -76,16 +76,23 @@ impl Record<'_> {
 
     /// A copy of the payload, unless it is too short. `T` must suit the service.
     pub fn payload<T: Payload>(&self) -> Option<T> {
-        let len = self.payload_bytes().min(size_of::<T>());
-        (len >= T::REQUIRED_BYTES).then(|| {
-            let mut payload = T::default();
-            // SAFETY: both sides have `len` bytes, and `T` is plain data.
-            unsafe {
-                std::ptr::copy_nonoverlapping(self.payload.cast::<u8>(), (&raw mut payload).cast(), len)
-            };
-            payload
-        })
+        // SAFETY: every payload starts with its size.
+        unsafe { copy_payload(self.payload) }
     }
+}
+
+/// # Safety
+/// `source` is null, or starts with its size.
+pub(crate) unsafe fn copy_payload<T: Payload>(source: *const c_void) -> Option<T> {
+    // SAFETY: the caller's promise.
+    let stated = (!source.is_null()).then(|| unsafe { source.cast::<u64>().read_unaligned() })?;
+    let len = (stated as usize).min(size_of::<T>());
+    (len >= T::REQUIRED_BYTES).then(|| {
+        let mut payload = T::default();
+        // SAFETY: both sides have `len` bytes, and `T` is plain data.
+        unsafe { std::ptr::copy_nonoverlapping(source.cast::<u8>(), (&raw mut payload).cast(), len) };
+        payload
+    })
 }
 
 macro_rules! entry_point {

@@ -38,7 +38,7 @@ impl Version {
         self.0 >= 500
     }
 
-    fn has_layout_1(self) -> bool {
+    pub(crate) fn has_layout_1(self) -> bool {
         self.0 >= 10_000
     }
 
@@ -72,7 +72,7 @@ pub struct Kind(u32);
 pub struct Sdk {
     pub version: Version,
     pub library: Library,
-    functions: abi::Functions,
+    pub(crate) functions: abi::Functions,
     iterate_arguments: (abi::IterateArguments0, abi::IterateArguments1),
 }
 
@@ -87,6 +87,7 @@ macro_rules! call {
         }
     };
 }
+pub(crate) use call;
 
 impl Sdk {
     /// `version_text` is the literal that the SDK passed to `rocprofiler_configure`: its address finds the library.
@@ -111,7 +112,11 @@ impl Sdk {
             iterate_callback_tracing_kind_operations,
             query_callback_tracing_kind_operation_name,
             query_available_agents,
-            get_status_name
+            get_status_name,
+            create_buffer,
+            flush_buffer,
+            query_pc_sampling_agent_configurations,
+            configure_pc_sampling_service
         );
         let iterate_arguments = (
             look_up!(iterate_callback_tracing_kind_operation_args),

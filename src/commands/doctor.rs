@@ -21,6 +21,10 @@ pub struct Args {
     /// How to print the checklist
     #[arg(long, default_value = "table", ignore_case = true, value_parser = ["table", "json", "csv", "markdown"])]
     format: String,
+    /// Also ask amdgpu for its proposed profiler interface. That is not upstream, and a driver may give
+    /// the command's number to something else
+    #[arg(long)]
+    profiler_interface: bool,
     /// Check the ROCm that this program would load. It is not run
     #[arg(value_name = "PROGRAM", trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -30,7 +34,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let find =
         |name: &OsString| find_program(name.as_ref()).with_context(|| format!("cannot check {name:?}"));
     let program = args.command.first().map(find).transpose()?;
-    let findings = doctor::examine(Path::new("/"), program.as_deref());
+    let findings = doctor::examine(Path::new("/"), program.as_deref(), args.profiler_interface);
     let mut text = Vec::new();
     match &*args.format.to_lowercase() {
         "json" => write_rows(&findings, Format::Json, &mut text)?,

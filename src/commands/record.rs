@@ -10,6 +10,7 @@ use std::process::{Command, ExitCode};
 use anyhow::Context;
 use roctape_collector::live::now_ns;
 use roctape_collector::options::{Options, handoff};
+use roctape_collector::pc_sampling::Method;
 use roctape_collector::surroundings;
 
 use self::settings::Settings;
@@ -44,6 +45,21 @@ impl Args {
         let mut own = words.iter().take(words.len() - self.command.len()).enumerate();
         let first = own.find_map(|(at, word)| Some((at, rocprofv3::unbundled(word.to_str()?)?)));
         first.map(|(at, flags)| drop(words.splice(at..=at, flags.map(OsString::from)))).is_some()
+    }
+
+    /// Likewise joins `--pc-sampling` and the word after it, if that was taken for the program and is none.
+    pub fn join_method(&self, words: &mut Vec<OsString>) -> bool {
+        let at = words.len() - self.command.len();
+        let Some(word) = self.command.first().filter(|_| words[at - 1] == "--pc-sampling") else {
+            return false;
+        };
+        let is_misspelt =
+            || self.command.contains(&"--".into()) && launcher::find_program(word.as_ref()).is_err();
+        let is_method = Method::named(&word.to_string_lossy()).is_some() || is_misspelt();
+        if is_method {
+            words[at - 1] = [words[at - 1].clone(), words.remove(at)].join("=".as_ref());
+        }
+        is_method
     }
 }
 

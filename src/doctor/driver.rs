@@ -5,7 +5,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::topology::Gpu;
-use super::{Finding, Status, is_present};
+use super::{Finding, Status, ioctls, is_present};
 
 pub const KFD: &str = "dev/kfd";
 const PASS_DEVICES: &str = "start the container with --device /dev/kfd --device /dev/dri (Apptainer: --rocm)";
@@ -16,7 +16,8 @@ pub fn check(root: &Path) -> Finding {
     if has(KFD) {
         let version = fs::read_to_string(root.join("sys/module/amdgpu/version"));
         let version = version.map(|version| format!(", from amdgpu {}", version.trim())).unwrap_or_default();
-        Finding::ok("driver", format!("/dev/kfd is there{version}"))
+        let kfd = ioctls::kfd_version(root).map(|(major, minor)| format!(", with KFD {major}.{minor}"));
+        Finding::ok("driver", format!("/dev/kfd is there{version}{}", kfd.unwrap_or_default()))
     } else if has("dev/dxg") {
         failed(
             "this is WSL: the GPU is behind /dev/dxg, and rocprofiler-sdk needs /dev/kfd",
@@ -77,8 +78,8 @@ pub fn can_use(root: &Path, gpu: &Gpu) -> bool {
 }
 
 /// Only opening tells: ACLs and cgroups are not in a file's mode.
-fn open(device: &Path) -> io::Result<()> {
-    fs::File::options().read(true).write(true).open(device).map(drop)
+pub fn open(device: &Path) -> io::Result<fs::File> {
+    fs::File::options().read(true).write(true).open(device)
 }
 
 pub fn remedy(root: &Path, device: &str, error: &io::Error) -> String {

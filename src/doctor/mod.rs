@@ -4,6 +4,7 @@
 mod devices;
 mod driver;
 mod installation;
+mod ioctls;
 mod own_library;
 mod topology;
 mod variables;
@@ -54,7 +55,7 @@ impl Finding {
 }
 
 /// `root` is the folder that holds `dev` and `sys`.
-pub fn examine(root: &Path, program: Option<&Path>) -> Vec<Finding> {
+pub fn examine(root: &Path, program: Option<&Path>, asks_for_profiler: bool) -> Vec<Finding> {
     let topology = topology::read(root);
     let gpus = topology.as_deref().unwrap_or_default();
     let mut findings = vec![driver::check(root)];
@@ -64,6 +65,8 @@ pub fn examine(root: &Path, program: Option<&Path>) -> Vec<Finding> {
         findings.extend(devices::check(&topology));
         let usable: Vec<_> = gpus.iter().filter(|gpu| driver::can_use(root, gpu)).collect();
         findings.extend(devices::check_visibility(&usable, variable));
+        let asked = gpus.iter().filter(|_| asks_for_profiler);
+        findings.extend(asked.map(|gpu| ioctls::check_profiler_interface(root, gpu)));
     }
     findings.push(own_library::check());
     findings.extend(installation::check(program));

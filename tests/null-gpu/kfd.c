@@ -7,13 +7,14 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
-char is_kfd[4096];
+char opened_as[4096];
 
 static int kfd_ioctl(unsigned long request, void *arg) {
     enum { RUNTIME_ENABLE = 0x25, PC_SAMPLE = 0x85 };
     switch (_IOC_NR(request)) {
     case _IOC_NR(AMDKFD_IOC_GET_VERSION):
-        *(struct kfd_ioctl_get_version_args *)arg = (struct kfd_ioctl_get_version_args){1, 16};
+        *(struct kfd_ioctl_get_version_args *)arg =
+            (struct kfd_ioctl_get_version_args){1, atoi(getenv("NULL_GPU_KFD_MINOR") ?: "16")};
         return 0;
     case _IOC_NR(AMDKFD_IOC_GET_PROCESS_APERTURES_NEW): {
         struct kfd_ioctl_get_process_apertures_new_args *a = arg;
@@ -73,9 +74,9 @@ int ioctl(int fd, unsigned long request, ...) {
     va_start(args, request);
     void *arg = va_arg(args, void *);
     va_end(args);
-    if ((unsigned)fd >= sizeof is_kfd || !is_kfd[fd] || _IOC_TYPE(request) != AMDKFD_IOCTL_BASE)
-        return NEXT(ioctl)(fd, request, arg);
-    int error = kfd_ioctl(request, arg);
+    int device = (unsigned)fd < sizeof opened_as ? opened_as[fd] : 0;
+    if (!device || (int)_IOC_TYPE(request) != device) return NEXT(ioctl)(fd, request, arg);
+    int error = device == KFD ? kfd_ioctl(request, arg) : drm_ioctl(request, arg);
     if (error) errno = error;
     return error ? -1 : 0;
 }

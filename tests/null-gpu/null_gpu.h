@@ -105,10 +105,15 @@ void complete(struct signal *signal);
 void set_trap_handler(const struct kfd_ioctl_set_trap_handler_args *a);
 int has_trap_handler(uint32_t gpu);
 int control_sampling(struct sampling_request *a);
+int waits_for_room(const struct queue *q, const struct packet *p);
 void sample_kernel(const struct queue *q, uint64_t index, const struct packet *p);
 void run_pm4(const uint32_t *word, uint32_t words);
 
-// kfd.c: the file descriptors that were opened as /dev/kfd.
-extern char is_kfd[4096];
+// drm.c
+int drm_ioctl(unsigned long request, void *arg);
+
+// kfd.c: by file descriptor, the device that it was opened as, which is the type of its ioctls.
+enum { KFD = 'K', RENDER_NODE = 'd' };
+extern char opened_as[4096];
 
 #pragma GCC visibility pop

@@ -10,9 +10,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static char device_at(const char *path) {
+    if (!strcmp(path, "/dev/kfd")) return KFD;
+    return strncmp(path, "/dev/dri/renderD", 16) ? 0 : RENDER_NODE;
+}
+
 static const char *redirect(const char *path) {
     static __thread char moved[4096];
-    if (!strcmp(path, "/dev/kfd") || !strncmp(path, "/dev/dri/renderD", 16)) return "/dev/zero";
+    if (device_at(path)) return "/dev/zero";
     const char *rest = strstr(path, "/kfd/kfd/topology"), *root;
     if (!rest || strncmp(path, "/sys/", 5) || !(root = getenv("NULL_GPU_TOPOLOGY"))) return path;
     snprintf(moved, sizeof moved, "%s%s", root, rest + strlen("/kfd/kfd/topology"));
@@ -26,7 +31,7 @@ static const char *redirect(const char *path) {
         int mode = va_arg(args, int);                                                              \
         va_end(args);                                                                              \
         int fd = NEXT(name)(redirect(path), flags, mode);                                          \
-        if ((unsigned)fd < sizeof is_kfd) is_kfd[fd] = !strcmp(path, "/dev/kfd");                  \
+        if ((unsigned)fd < sizeof opened_as) opened_as[fd] = device_at(path);                      \
         return fd;                                                                                 \
     }
 OPEN(open)

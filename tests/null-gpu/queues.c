@@ -55,6 +55,7 @@ static int retire_next(struct queue *q) {
     if (!can_retire(slot, q->started)) return 0;
 
     int is_dispatch = (slot->header & 0xff) == DISPATCH;
+    if (is_dispatch && waits_for_room(q, slot)) return 0;
     uint64_t start = q->started, end = is_dispatch ? start + duration_ns(slot) : now_ns();
     if (is_dispatch && dispatch_log >= 0)
         dprintf(dispatch_log, "%d,%u,%d,%lu,%lu\n", getpid(), q->gpu, (int)(q - queues), start,

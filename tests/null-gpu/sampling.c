@@ -2,6 +2,7 @@
 #include "null_gpu.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct sample {
@@ -27,6 +28,15 @@ static struct {
     int running;
 } samplers[MAX_GPUS];
 
+// A kernel's samples come all at once here, and under SDK 0.6 a half holds only 512. So a kernel
+// waits a while for the runtime to empty a half that it was told of, however busy the machine is.
+int waits_for_room(const struct queue *q, const struct packet *p) {
+    __auto_type sampler = &samplers[q->gpu];
+    struct trap_buffers *to = sampler->running && sampler->buffers ? *sampler->buffers : NULL;
+    return to && to->next << 1 >> 1 >= to->half[to->next >> 63].watermark &&
+           now_ns() < q->started + duration_ns(p) + 2000000000;
+}
+
 // One sample per whole interval of a kernel's duration: three of every four at its first
 // instruction, the fourth 8 bytes on.
 void sample_kernel(const struct queue *q, uint64_t index, const struct packet *p) {
@@ -49,6 +59,7 @@ void sample_kernel(const struct queue *q, uint64_t index, const struct packet *p
 int control_sampling(struct sampling_request *a) {
     enum { QUERY, CREATE, DESTROY, START, STOP };
     __auto_type sampler = &samplers[a->gpu_id - FIRST_GPU_ID];
+    if (getenv("NULL_GPU_UNSUPPORTED")) return EOPNOTSUPP;
     a->version = 1 << 16 | 5;
     if (a->op == QUERY) {
         if (a->modes && a->count)

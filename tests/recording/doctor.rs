@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::rig::{Device, Rig, Run, assert_contains};
 
-on_rocm!(a_working_machine_passes);
+on_rocm!(a_working_machine_passes, the_profiler_interface_is_asked_for_only_on_request);
 
 fn a_working_machine_passes(rig: &Rig) {
     let text = rig.roctape(&["doctor"]).succeeds().stdout;
@@ -18,6 +18,32 @@ fn a_working_machine_passes(rig: &Rig) {
     }
     let hidden = rig.roctape(&["doctor"]).env("ROCR_VISIBLE_DEVICES", "-1").exits(1);
     assert_contains(&hidden.stdout, "hides every GPU");
+}
+
+fn the_profiler_interface_is_asked_for_only_on_request(rig: &Rig) {
+    if rig.device != Device::NullGpu {
+        return;
+    }
+    let offering = || doctor(rig).env("NULL_GPU_PROFILER", "1.2").env("NULL_GPU_DEBUG", "1");
+    for (run, answer, is_asked) in [
+        (offering(), None, false),
+        (offering().arg("--profiler-interface"), Some("node 1: version 1.2"), true),
+        (
+            offering().arg("--profiler-interface").env("NULL_GPU_PROFILER", ""),
+            Some("node 1: unsupported"),
+            true,
+        ),
+        (
+            offering().arg("--profiler-interface").env("NULL_GPU_DRM_DRIVER", "xe"),
+            Some("belongs to xe"),
+            false,
+        ),
+    ] {
+        let finished = run.succeeds();
+        assert_eq!(finished.stderr.contains("render node ioctl 0x60"), is_asked);
+        assert_eq!(finished.stdout.contains("profiler-interface"), answer.is_some());
+        assert_contains(&finished.stdout, answer.unwrap_or("with KFD 1.16"));
+    }
 }
 
 fn doctor(rig: &Rig) -> Run<'_> {

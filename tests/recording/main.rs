@@ -27,6 +27,7 @@ mod loading;
 mod mcp;
 mod memory;
 mod options;
+mod pc_sampling;
 mod peer;
 mod peer_json;
 mod post_mortem;

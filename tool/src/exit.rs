@@ -103,6 +103,7 @@ fn prepare_the_sdks_exit() -> SdkExit {
         return SdkExit::WouldHang;
     }
     crate::counters::warn_of_zeros();
+    crate::pc_sampling::finish(Duration::from_secs(1));
     if recorder::registry().uses_gpu {
         let_signal_thread_catch_up();
     }

@@ -76,9 +76,13 @@ fn define(session: &Session, next_id: &mut u64, since_ns: u64, kind: FilterKind,
     });
 }
 
+pub fn filters_kernels() -> bool {
+    FILTERS_KERNELS.load(Ordering::Relaxed)
+}
+
 /// Counts a launch of the kernel, and says whether to record it.
 pub fn keeps_launch(symbol: u64) -> bool {
-    if !FILTERS_KERNELS.load(Ordering::Relaxed) {
+    if !filters_kernels() {
         return true;
     }
     let Registry { filters: Filters { current: Some(filters), launches, .. }, symbols, .. } =

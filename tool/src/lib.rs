@@ -6,6 +6,7 @@
 mod attach;
 mod callbacks;
 mod calls;
+mod code_objects;
 mod control;
 mod counters;
 mod exit;
@@ -14,6 +15,7 @@ mod filters;
 mod loader;
 mod log;
 mod old_roctx;
+mod pc_sampling;
 mod process;
 mod recorder;
 mod remote;

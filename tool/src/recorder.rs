@@ -192,6 +192,7 @@ pub fn handle_forks() {
         remote::close_inherited_listener();
         thread::forget_after_fork();
         callbacks::in_flight::forget_after_fork();
+        crate::pc_sampling::forget_after_fork();
         if let Some(mut registry) = HELD_ACROSS_FORK.take().map(std::mem::ManuallyDrop::into_inner) {
             registry.symbols.forget_announcements();
             if registry.uses_gpu {

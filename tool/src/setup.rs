@@ -142,6 +142,7 @@ impl Tool {
             recorder::registry().set_source(domain, state, reason);
         }
         crate::counters::set_up(sdk, options);
+        crate::pc_sampling::configure(sdk, options.sampling);
         let agents = sdk.agents();
         sdk.start(always)?;
         crate::attach::prepare(sdk, always, options);

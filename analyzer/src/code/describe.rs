@@ -56,6 +56,15 @@ impl Profile {
     }
 }
 
+/// The instruction and the source line at each of some offsets in a code object, as far as they can be had.
+pub(crate) fn texts_at(elf: &[u8], offsets: BTreeSet<u64>) -> BTreeMap<u64, [Option<String>; 2]> {
+    let mut spots =
+        Vec::from_iter(offsets.into_iter().map(|at| Spot { offset: Some(at), ..Spot::default() }));
+    describe(elf, &mut spots, Detail::Instructions);
+    let texts = |spot: Spot| Some((spot.offset?, [spot.instruction, spot.location.map(|at| at.text)]));
+    spots.into_iter().filter_map(texts).collect()
+}
+
 #[derive(Default)]
 struct Problems {
     with_text: Option<String>,

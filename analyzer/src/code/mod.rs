@@ -14,6 +14,7 @@ mod source_files;
 mod weight;
 
 pub use annotation::Annotation;
+pub(crate) use describe::texts_at;
 pub(crate) use fields::{Entry, instruction_fields, line_fields, weight_fields};
 pub(crate) use location::FileLabels;
 pub(crate) use profile::{Detail, Profile, Spot, UNKNOWN_KERNEL};

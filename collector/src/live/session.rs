@@ -152,6 +152,16 @@ impl Session {
         Output::new(&self.link.arena, &self.stem).path()
     }
 
+    /// The number of the piece that the collector is filling.
+    pub fn piece(&self) -> u64 {
+        self.link.arena.header().pieces.newest.load(Ordering::Acquire)
+    }
+
+    /// The size that `--keep` allows.
+    pub fn kept_bytes(&self) -> Option<u64> {
+        self.link.keep.bytes
+    }
+
     pub fn count_loss(&self, cause: LossCause) {
         self.link.arena.count_loss(cause);
     }

@@ -16,6 +16,8 @@
     STATUS(ERROR_NOT_IMPLEMENTED, 17)                                                              \
     STATUS(ERROR_INCOMPATIBLE_ABI, 18)                                                             \
     STATUS(ERROR_INVALID_ARGUMENT, 19)                                                             \
+    STATUS(ERROR_INCOMPATIBLE_KERNEL, 28)                                                          \
+    STATUS(ERROR_NOT_AVAILABLE, 37) \
     STATUS(ERROR_EXCEEDS_HW_LIMIT, 38)                                                             \
     STATUS(ERROR_AGENT_ARCH_NOT_SUPPORTED, 39)
 #define STATUS_VALUE(name, value) STATUS_##name = value,
@@ -117,6 +119,21 @@ typedef int argument_fn(enum kind, int32_t operation, uint32_t number, const voi
                         int32_t indirection, const char *type, const char *name, const char *text,
                         int32_t dereferenced, void *data);
 typedef int agents_fn(int version, const void **agents, size_t count, void *data);
+
+struct record_header {
+    uint32_t category, kind;
+    const void *payload;
+};
+
+struct sampling_configuration {
+    uint64_t size;
+    uint32_t method, unit;
+    uint64_t min, max, flags;
+};
+
+typedef void buffer_fn(uint64_t context, uint64_t buffer, const struct record_header **headers,
+                       size_t count, void *data, uint64_t dropped);
+typedef int configurations_fn(const struct sampling_configuration *, size_t count, void *data);
 
 struct code_object_payload {
     uint64_t size, code_object_id, agent, hsa_agent;

@@ -12,6 +12,7 @@ struct flight {
     struct event event;
     int direction;
     struct counting counting;
+    const struct executable *executable;
     union {
         struct dispatch_payload dispatch;
         struct copy_payload copy;
@@ -30,7 +31,8 @@ static bool begin_work(struct event *event, enum kind kind, int operation) {
 
 static struct flight *take_off(enum kind kind, int operation) {
     struct event event;
-    if (!begin_work(&event, kind, operation)) return NULL;
+    bool is_sampled = kind == KIND_KERNEL_DISPATCH && is_sampling_configured;
+    if (!begin_work(&event, kind, operation) && !is_sampled) return NULL;
     struct flight *flight = zeroed(sizeof *flight);
     flight->event = event;
     in_flight++;
@@ -47,7 +49,7 @@ static void *kernel_enqueued(const struct dispatch *dispatch) {
     struct flight *flight = take_off(KIND_KERNEL_DISPATCH, ANY_OPERATION);
     if (!flight) return NULL;
     request_correlation();
-    const struct executable *executable = dispatch->executable;
+    const struct executable *executable = flight->executable = dispatch->executable;
     flight->dispatch.size = sizeof flight->dispatch;
     flight->dispatch.info = (struct dispatch_info){
         .size = settings.short_records ? offsetof(struct dispatch_info, workgroup)
@@ -91,6 +93,7 @@ static void *copy_enqueued(void *dst, uint32_t dst_node, const void *src, uint32
 }
 
 static void kernel_completed(struct flight *flight, uint64_t start_ns, uint64_t end_ns) {
+    sample_kernel(flight->executable, &flight->dispatch.info, start_ns, end_ns);
     bool spoilt = flight->dispatch.info.dispatch_id % FAULT_PERIOD == 0;
     if (spoilt && settings.lost_completions) return;
     bool inverted = spoilt && settings.inverted_times;

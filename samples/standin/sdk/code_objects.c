@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-enum { STORAGE_IN_MEMORY = 2, BYTES_PER_KERNEL = 4096 };
+enum { STORAGE_IN_MEMORY = 2 };
 
 struct code_object {
     uint64_t id;
@@ -23,9 +23,11 @@ static void report_object(const struct code_object *object, enum phase phase) {
     if (!begin_event(&event, KIND_CODE_OBJECT, CODE_OBJECT_LOAD)) return;
     const struct executable *executable = object->executable;
     size_t bytes = executable->image->count * BYTES_PER_KERNEL;
+    // A program may free the file once it is loaded, and so does this.
+    size_t file_bytes;
+    void *file = make_elf(executable->image, &file_bytes);
     char uri[96];
-    snprintf(uri, sizeof uri, "memory://%d#offset=%p&size=%zu", getpid(),
-             (const void *)executable->image, bytes);
+    snprintf(uri, sizeof uri, "memory://%d#offset=%p&size=%zu", getpid(), file, file_bytes);
     struct code_object_payload payload = {
         .size = sizeof payload,
         .code_object_id = object->id,
@@ -36,11 +38,13 @@ static void report_object(const struct code_object *object, enum phase phase) {
         .load_size = bytes,
         .load_delta = load_base(object),
         .storage_type = STORAGE_IN_MEMORY,
-        .memory_base = (uintptr_t)executable->image,
-        .memory_size = sizeof *executable->image,
+        .memory_base = (uintptr_t)file,
+        .memory_size = file_bytes,
     };
     notify_sized(&event, CODE_OBJECT_LOAD, phase, &payload,
                  offsetof(struct code_object_payload, load_base));
+    explicit_bzero(file, file_bytes);
+    free(file);
 }
 
 static void report_symbol(const struct code_object *object, size_t index, enum phase phase) {
@@ -77,7 +81,8 @@ void report_load(struct executable *executable) {
     size_t count = executable->image->count;
     executable->first_kernel_id = atomic_fetch_add(&last_kernel_id, count) + 1;
     struct code_object *object = zeroed(sizeof *object);
-    *object = (struct code_object){++last_object_id, executable, loaded};
+    executable->code_object_id = ++last_object_id;
+    *object = (struct code_object){executable->code_object_id, executable, loaded};
     while (!atomic_compare_exchange_weak(&loaded, &object->next, object)) continue;
 
     report_object(object, PHASE_LOAD);

@@ -160,6 +160,26 @@ void request_correlation(void);
 struct counting begin_counting(const struct dispatch_info *);
 void end_counting(struct counting, const struct dispatch_payload *);
 
+// elf.c
+
+enum { BYTES_PER_KERNEL = 4096 };
+
+uint64_t entry_offset(size_t kernel);
+void *make_elf(const struct standin_image *, size_t *bytes);
+
+// sampling.c
+
+extern bool is_sampling_configured;
+
+int create_buffer(uint64_t context, size_t bytes, size_t watermark, int policy, buffer_fn *,
+                  void *data, uint64_t *id);
+int flush_buffer(uint64_t id);
+int query_pc_sampling_agent_configurations(uint64_t agent, configurations_fn *, void *data);
+int configure_pc_sampling_service(uint64_t context, uint64_t agent, uint32_t method, uint32_t unit,
+                                  uint64_t interval, uint64_t buffer, int flags);
+void sample_kernel(const struct executable *, const struct dispatch_info *, uint64_t start_ns,
+                   uint64_t end_ns);
+
 // activity.c: kernels, copies, allocations and scratch.
 
 void observe_device(struct hsa_table *);

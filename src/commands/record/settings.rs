@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
+use roctape_collector::format::tables::Domain;
 use roctape_collector::options::{Options, SPECS, Spec};
+use roctape_collector::pc_sampling::BETA_SWITCH;
 
 const CONFIG: &str = "config";
 
@@ -61,6 +63,8 @@ impl Settings {
         }
         roctape_collector::counters::check(&options).map_err(|cause| anyhow!("--pmc: {cause}"))?;
         options.check_windows().map_err(|cause| anyhow!(cause))?;
+        options.sampling.check(options.traces(Domain::Kernels)).map_err(|cause| anyhow!(cause))?;
+        variables.extend(options.sampling.method.map(|_| (BETA_SWITCH.into(), "1".into())));
         Ok((options, variables))
     }
 }
@@ -88,7 +92,9 @@ fn as_text(spec: &Spec, value: &toml::Value) -> Option<String> {
     match value {
         toml::Value::String(text) => Some(text.clone()),
         toml::Value::Integer(number) => Some(number.to_string()),
-        toml::Value::Boolean(switch) if spec.value_name.is_none() => Some(switch.to_string()),
+        toml::Value::Boolean(switch) if spec.value_name.is_none() || spec.implied.is_some() => {
+            Some(switch.to_string())
+        }
         toml::Value::Array(items) if spec.is_list => Some(
             items.iter().map(|item| as_text(spec, item)).collect::<Option<Vec<_>>>()?.join(spec.separator),
         ),
@@ -103,9 +109,13 @@ impl clap::Args for Settings {
             let flag =
                 Arg::new(spec.name).long(spec.name).short(spec.short).help(help).action(ArgAction::Append);
             let flag = flag.value_parser(value_parser!(OsString));
-            match spec.value_name {
-                Some(name) => flag.value_name(name),
-                None => flag.num_args(0).default_missing_value("true"),
+            match (spec.value_name, spec.implied) {
+                // Or it would take the program for its value. See `Args::join_method`.
+                (Some(name), Some(implied)) => {
+                    flag.value_name(name).num_args(0..=1).require_equals(true).default_missing_value(implied)
+                }
+                (Some(name), None) => flag.value_name(name),
+                (None, _) => flag.num_args(0).default_missing_value("true"),
             }
         };
         let config = Arg::new(CONFIG).long(CONFIG).value_name("FILE").value_parser(value_parser!(PathBuf));

@@ -158,7 +158,8 @@ impl<'a> Run<'a> {
             .arg("env")
             .env_clear()
             .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "TMPDIR"));
-        let listed = script.envs(self.variables.get_key_value("NULL_GPU_COUNT")).output().unwrap();
+        let own = self.variables.iter().filter(|(name, _)| name.starts_with("NULL_GPU_"));
+        let listed = script.envs(own).output().unwrap();
         assert!(listed.status.success(), "no null GPU: {}", String::from_utf8_lossy(&listed.stderr));
         for (name, value) in
             String::from_utf8_lossy(&listed.stdout).lines().filter_map(|line| line.split_once('='))

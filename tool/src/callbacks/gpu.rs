@@ -13,10 +13,10 @@ use roctape_collector::format::tables::{
 use roctape_collector::live::now_ns;
 
 use super::{in_flight, payload, symbols};
-use crate::filters;
 use crate::recorder::{self, Registry};
 use crate::table::markers::text;
 use crate::thread::{self, Enqueued};
+use crate::{filters, pc_sampling};
 
 /// In a kernel's user data. The other bits are the id of the copy that it carries out, if any.
 const RECORDED: u64 = 1 << 63;
@@ -86,6 +86,7 @@ pub fn on_dispatch(record: &Record, user_data: &mut u64, blit_copies: bool) {
     } else if record.operation == abi::DISPATCH_COMPLETE && *user_data != 0 {
         let Some(data) = payload::<abi::DispatchData>(record) else { return };
         if *user_data & RECORDED != 0 {
+            pc_sampling::note_end(data.dispatch_id);
             finish::<Kernel>(data.dispatch_id, data.start_ns, data.end_ns);
         }
         if *user_data != RECORDED {
@@ -122,6 +123,7 @@ fn enqueue(data: &abi::DispatchData, blit_copies: bool) -> u64 {
     }
     if is_kept {
         crate::counters::note_recorded(data.dispatch_id);
+        pc_sampling::note_launch(&kernel);
     }
     let copy = (is_blit && blit_copies).then(|| Transfer {
         device: kernel.device,

@@ -4,6 +4,8 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use crate::pc_sampling;
+
 const MAX_WAIT: Duration = Duration::from_secs(1);
 /// Work that has not ended by then is still running, and not just late to be reported.
 const MAX_LAG: Duration = Duration::from_millis(100);
@@ -25,19 +27,23 @@ pub fn forget_after_fork() {
     FINISHED.store(LAUNCHED.load(Ordering::Relaxed), Ordering::Relaxed);
 }
 
-/// Waits until as much work has ended as has been launched so far.
+/// Waits until as much work has ended as has been launched so far, and for its PC samples.
 pub fn wait_for_launched_work() {
     wait(MAX_WAIT, MAX_WAIT);
+    pc_sampling::flush(2 * MAX_WAIT);
 }
 
 /// Likewise, but only for as long as ends keep coming.
 pub fn wait_while_finishing() {
     wait(MAX_LAG, MAX_WAIT);
+    pc_sampling::flush(2 * MAX_WAIT);
 }
 
 /// Likewise, with more patience. Returns whether all of it ended.
 pub fn wait_at_exit() -> bool {
-    wait(2 * MAX_WAIT, 10 * MAX_WAIT)
+    let has_all_ended = wait(2 * MAX_WAIT, 10 * MAX_WAIT);
+    pc_sampling::finish(10 * MAX_WAIT);
+    has_all_ended
 }
 
 /// `patience` is for the next end, and `limit` for all.

@@ -12,7 +12,7 @@ use roctape_collector::options::panics_at;
 use super::gpu::device_of;
 use super::payload;
 use crate::table::markers::text;
-use crate::{control, recorder};
+use crate::{code_objects, control, recorder};
 
 /// HIP copies with kernels of its own where no DMA engine suits.
 const BLIT_COPY_PREFIX: &[u8] = b"__amd_rocclr_copy";
@@ -93,6 +93,8 @@ pub fn on_code_object(record: &Record, _: &mut u64) {
         let Some((session, data)) = recorder::session().zip(payload::<abi::CodeObjectData>(record)) else {
             return;
         };
+        // SAFETY: this is its load, and the SDK's strings last for the callback.
+        unsafe { code_objects::note_load(data.code_object_id, text(data.uri)) };
         session.define(|texts| CodeObject {
             id: data.code_object_id,
             device: device_of(data.agent),
@@ -104,6 +106,7 @@ pub fn on_code_object(record: &Record, _: &mut u64) {
     } else if record.operation == abi::CODE_OBJECT_LOAD {
         if let Some((session, data)) = live_session().zip(payload::<abi::CodeObjectData>(record)) {
             session.unload::<CodeObject>(data.code_object_id);
+            code_objects::note_unload(data.code_object_id);
         }
     } else if record.operation == abi::CODE_OBJECT_KERNEL_SYMBOL {
         let Some(data) = payload::<abi::KernelSymbolData>(record) else { return };

@@ -1,6 +1,6 @@
 //! The two files of PC samples.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use roctape_collector::format::tables::{Kernel, PcSample};
 
@@ -8,6 +8,7 @@ use super::correlations::Correlations;
 use super::ordered::Event;
 use super::sheet::{Prefix, Sheet, cells};
 use super::{Part, Result};
+use crate::code::texts_at;
 use crate::model::Window;
 
 const HEADER: &str = "Sample_Timestamp,Exec_Mask,Dispatch_Id,Instruction,Instruction_Comment,Correlation_Id,\
@@ -18,7 +19,7 @@ const TEXTS: &[&str] = &["instruction", "source", "instruction_type", "stall_rea
 
 pub(super) fn write(part: &Part, correlations: &Correlations, prefix: Prefix) -> Result<()> {
     let calls = calls_of_sampled_kernels(part, correlations)?;
-    let mut sheets = [None, None];
+    let (saved, mut sheets) = (texts_of_saved_code(part)?, [None, None]);
     for event in part.scan::<PcSample>().ordered(Event::of::<PcSample>(TEXTS)) {
         let event = event?;
         let sample: PcSample = event.row();
@@ -31,7 +32,11 @@ pub(super) fn write(part: &Part, correlations: &Correlations, prefix: Prefix) ->
                 empty.insert(Sheet::create(prefix, name, &header.join(","))?)
             }
         };
-        let undecoded = (sample.offset.filter(|_| sample.instruction.is_none() && sample.source.is_none()))
+        let of_code =
+            sample.code_object.zip(sample.offset).and_then(|(id, offset)| saved.get(&id)?.get(&offset));
+        let [instruction, source] =
+            [0, 1].map(|at| of_code.and_then(|texts| texts[at].as_deref()).unwrap_or(event.text(at)));
+        let undecoded = (sample.offset.filter(|_| instruction.is_empty() && source.is_empty()))
             .map(|offset| format!("Unrecognized code object id, physical virtual address of PC:{offset}"));
         let call = sample.kernel.and_then(|id| *calls.get(&id)?);
         let (kind, reason) = (in_full("TYPE", event.text(2)), in_full("NOT_ISSUED_REASON", event.text(3)));
@@ -39,8 +44,8 @@ pub(super) fn write(part: &Part, correlations: &Correlations, prefix: Prefix) ->
             sample.time_ns,
             sample.exec_mask,
             sample.kernel,
-            event.text(0),
-            undecoded.as_deref().unwrap_or(event.text(1)),
+            instruction,
+            undecoded.as_deref().unwrap_or(source),
             call.unwrap_or(correlations.of_dispatch(sample.kernel)),
             sample.issued,
             &*kind,
@@ -50,6 +55,19 @@ pub(super) fn write(part: &Part, correlations: &Correlations, prefix: Prefix) ->
         sheet.row(&cells[..columns])?;
     }
     Ok(sheets.into_iter().flatten().try_for_each(Sheet::finish)?)
+}
+
+/// By code object and offset: the instruction and its source line.
+type SavedTexts = HashMap<u64, BTreeMap<u64, [Option<String>; 2]>>;
+
+fn texts_of_saved_code(part: &Part) -> Result<SavedTexts> {
+    let mut offsets = HashMap::<_, BTreeSet<_>>::new();
+    part.scan::<PcSample>().for_each(|batch| {
+        let places = batch.rows::<PcSample>().filter_map(|sample| sample.code_object.zip(sample.offset));
+        places.for_each(|(id, offset)| _ = offsets.entry(id).or_default().insert(offset));
+    })?;
+    let describe = |(id, offsets)| Some((id, texts_at(&part.process.code_object_elf(id)?, offsets)));
+    Ok(offsets.into_iter().filter_map(describe).collect())
 }
 
 /// The SDK's name for a value, of which a trace may hold only the end.

@@ -2,7 +2,7 @@
 
 use super::Assembler;
 use super::launches::column;
-use crate::format::tables::{Counter, Kernel, Symbol, Transfer, Trigger};
+use crate::format::tables::{CodeObject, Counter, Kernel, PcSample, Symbol, Transfer, Trigger};
 use crate::format::{Cell, Row, Table, file_header};
 use crate::live::catalog::{Definition, Key};
 use crate::live::triggers::Reason;
@@ -51,4 +51,12 @@ pub(super) fn symbol_of(table: &Table, words: &[u64]) -> Option<Key> {
     let position = (table.id == Kernel::TABLE.id).then_some(SYMBOL);
     let position = position.or((table.id == Counter::TABLE.id).then_some(COUNTED_SYMBOL))?;
     Some(Key::of(Symbol::TABLE, words[position]))
+}
+
+/// A sample can come in a later piece than its kernel, and be in another code object.
+pub(super) fn of_sample(table: &Table, words: &[u64]) -> impl Iterator<Item = Key> + use<> {
+    let sample = (table.id == PcSample::TABLE.id).then(|| PcSample::from_words(|position| words[position]));
+    let PcSample { symbol, code_object, .. } = sample.unwrap_or_default();
+    let keys = [(Symbol::TABLE, symbol), (CodeObject::TABLE, code_object)];
+    keys.into_iter().filter_map(|(table, id)| Some(Key::of(table, id?)))
 }

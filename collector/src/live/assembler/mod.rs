@@ -313,6 +313,7 @@ impl Assembler {
             self.take_launch(ring, record.header, table, words, now_ns);
         } else {
             self.need(definitions::symbol_of(table, words));
+            self.need(definitions::of_sample(table, words));
             self.encoder.push_words(table, words, &self.texts);
         }
     }

@@ -11,6 +11,9 @@ use crate::live::flight::{Asker, Moment};
 use crate::live::pieces::Cut;
 use crate::live::triggers::{self, Reason};
 
+/// PC samples are fetched from the GPU several times within this.
+const SAMPLE_LAG_NS: u64 = 400_000_000;
+
 impl Drain<'_> {
     fn now(&self) -> Moment {
         Moment { ns: self.converter.now_ns(), offset: self.file_bytes }
@@ -51,8 +54,15 @@ impl Drain<'_> {
         }
     }
 
+    /// The launch of the oldest GPU work that is in flight, or whose samples may be.
+    fn oldest_awaited_ns(&self) -> Option<u64> {
+        let is_sampled = self.assembler.catalog.property(key::PC_SAMPLING).is_some();
+        let sampled_ns = is_sampled.then(|| self.now().ns.saturating_sub(SAMPLE_LAG_NS));
+        self.assembler.oldest_launch_ns().into_iter().chain(sampled_ns).min()
+    }
+
     pub(super) fn cut_if_due<E>(&mut self, write: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
-        let takes_snapshot = self.flight.is_snapshot_due(self.now(), || self.assembler.oldest_launch_ns());
+        let takes_snapshot = self.flight.is_snapshot_due(self.now(), || self.oldest_awaited_ns());
         if takes_snapshot || self.flight.is_piece_full(self.now()) {
             self.cut(takes_snapshot, write)
         } else {

@@ -21,6 +21,10 @@ static inline int gpu_count(void) {
     return count < 1 ? 1 : count > MAX_GPUS ? MAX_GPUS : count;
 }
 
+static inline bool is_unsupported_gpu(void) { return getenv("NULL_GPU_UNSUPPORTED"); }
+
+static inline int kfd_minor_version(void) { return atoi(getenv("NULL_GPU_KFD_MINOR") ?: "16"); }
+
 // Whether the comma-separated STANDIN_FAULTS has an entry that reads `fault` and then `subject`.
 static inline bool has_fault_for(const char *fault, const char *subject) {
     char list[1024], entry[128];

@@ -18,6 +18,7 @@ struct executable {
     const struct standin_image *image;
     uint32_t node;
     uint64_t first_kernel_id; // Set by the SDK; the image's kernels count up from it.
+    uint64_t code_object_id;  // Set by the SDK.
 };
 
 struct dispatch {

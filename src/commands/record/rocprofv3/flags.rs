@@ -28,9 +28,10 @@ const ONLY_ADD: [&str; 2] = ["runtime-trace", "sys-trace"];
 
 // Long names, each with its short one after a slash.
 const SWITCHES: &str = "runtime-trace/r sys-trace/s hip-trace hsa-trace stats summary/S summary-per-domain/D \
-    mangled-kernels/M truncate-kernels/T kernel-rename selected-regions disable-signal-handlers list-avail/L";
+    mangled-kernels/M truncate-kernels/T kernel-rename selected-regions disable-signal-handlers list-avail/L \
+    pc-sampling-beta-enabled";
 const WITH_A_VALUE: &str = "output-file output-directory/d log-level summary-output-file summary-units/u \
-    agent-index/A collection-period-unit attach-duration-msec";
+    agent-index/A collection-period-unit attach-duration-msec pc-sampling-method pc-sampling-unit";
 const WITH_VALUES: &str = "output-format/f summary-groups collection-period/P";
 
 pub fn names(flag: &'static str) -> (&'static str, Option<char>) {
@@ -112,9 +113,9 @@ impl Flags {
         })
     }
 
-    /// Without any tracing switch, those of `--runtime-trace`. Counters always bring their kernels, and no more.
+    /// Without any tracing switch or sampling method, those of `--runtime-trace`. Counters always bring their kernels, and no more.
     pub(super) fn domains(&self, has_counters: bool) -> anyhow::Result<Vec<Domain>> {
-        let is_chosen = TRACING.iter().flat_map(|(_, switches)| *switches).any(|name| self.has(name));
+        let is_chosen = TRACING.iter().flat_map(|(_, switches)| *switches).any(|name| self.has(name)) || self.has("pc-sampling-method");
         let mut domains = Vec::new();
         for &(domain, switches) in TRACING {
             let by_default = (!is_chosen).then(|| !has_counters && switches.contains(&"runtime-trace"));

@@ -100,6 +100,9 @@ impl Flags {
                 periods.iter().flat_map(|period| ["delay", "duration", "repeat"].into_iter().zip(period));
             values.for_each(|(name, value)| settings.add(name, value));
         }
+        if let Some(method) = values::sampling_method(self)? {
+            settings.add("pc-sampling", method.name());
+        }
         let levels = ["warning", "fatal", "error", "info", "trace", "env", "config"].map(|level| (level, ()));
         if let ("fatal" | "error", ()) = self.choice("log-level", &levels)? {
             settings.add("quiet", "true");

@@ -9,10 +9,6 @@ const GROUPS: &[(&str, &str)] = &[
          `roctape report counters` reads its files",
     ),
     (
-        "pc-sampling-beta-enabled? pc-sampling-interval pc-sampling-method pc-sampling-unit",
-        "roctape takes no PC samples. Take them with rocprofv3; `roctape report pc` reads its files",
-    ),
-    (
         "att? advanced-thread-trace? att-library-path att-target-cu att-simd-select att-buffer-size \
          att-shader-engine-mask att-gpu-index att-serialize-all? att-perfcounters att-perfcounter-ctrl \
          att-activity att-consecutive-kernels att-no-intercept? att-no-detail? att-resource-mode \

@@ -4,6 +4,7 @@ use anyhow::{Context, bail};
 use regex::Regex;
 use roctape_analyzer::export::csv::Summary;
 use roctape_analyzer::export::{FORMATS, Format};
+use roctape_collector::pc_sampling::Method;
 use roctape_collector::schedule::MIN_DURATION_NS;
 
 use super::Flags;
@@ -83,4 +84,24 @@ pub fn periods(flags: &Flags) -> anyhow::Result<Vec<[String; 3]>> {
         })
     };
     flags.words("collection-period").iter().map(parse).collect()
+}
+
+/// Each method has one unit, so either flag tells it. The interval is an option of our own.
+pub fn sampling_method(flags: &Flags) -> anyhow::Result<Option<Method>> {
+    flags.is_on("pc-sampling-beta-enabled")?;
+    let chosen = |name, [host_trap, stochastic]: [&'static str; 2]| {
+        let choices = [(host_trap, Method::HostTrap), (stochastic, Method::Stochastic)];
+        flags.has(name).then(|| flags.choice(name, &choices)).transpose()
+    };
+    match (
+        chosen("pc-sampling-method", ["host_trap", "stochastic"])?,
+        chosen("pc-sampling-unit", ["time", "cycles"])?,
+    ) {
+        (Some((name, method)), Some((unit, other))) if method != other => {
+            bail!(
+                "--pc-sampling-unit {unit} does not go with {name}: host_trap counts time, and stochastic cycles"
+            )
+        }
+        (method, unit) => Ok(method.or(unit).map(|(_, method)| method)),
+    }
 }
