@@ -61,7 +61,10 @@ fn parse() -> Command {
     let mut words = Vec::from_iter(std::env::args_os());
     loop {
         match Cli::parse_from(&words).command {
-            Command::Record(args) if args.join_method(&mut words) || args.split_bundle(&mut words) || args.join_counters(&mut words) => {}
+            Command::Record(args)
+                if args.join_method(&mut words)
+                    || args.split_bundle(&mut words)
+                    || args.join_counters(&mut words) => {}
             command => return command,
         }
     }

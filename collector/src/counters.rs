@@ -31,6 +31,8 @@ pub fn is_name(word: &str) -> bool {
 pub fn check(options: &Options) -> Result<(), &'static str> {
     if options.counters.is_empty() {
         Ok(())
+    } else if options.sampling.method.is_some() {
+        Err("counters do not go with PC sampling: together they can hang the GPU. Record a run for each")
     } else if !options.traces(Domain::Kernels) {
         Err("counters need the kernels domain")
     } else {

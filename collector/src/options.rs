@@ -337,7 +337,7 @@ impl Options {
         }
         if let Err(cause) = crate::counters::check(&options) {
             errors.push(format!("ROCTAPE_PMC: {cause}"));
-            options.counters.clear();
+            (options.counters, options.sampling) = Default::default();
         }
         if let Err(cause) = options.check_windows() {
             errors.push(format!("the options for windows: {cause}"));

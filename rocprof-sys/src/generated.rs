@@ -943,17 +943,17 @@ pub type TableCallback = ::core::option::Option<
         data: *mut ::core::ffi::c_void,
     ),
 >;
-pub const BUFFER_LOSSLESS: _bindgen_ty_2 = 2;
-pub const CATEGORY_PC_SAMPLING: _bindgen_ty_2 = 2;
-pub const SAMPLING_STOCHASTIC: _bindgen_ty_2 = 1;
-pub const SAMPLING_HOST_TRAP: _bindgen_ty_2 = 2;
-pub const SAMPLING_UNIT_CYCLES: _bindgen_ty_2 = 2;
-pub const SAMPLING_UNIT_TIME: _bindgen_ty_2 = 3;
-pub const SAMPLING_POWERS_OF_TWO: _bindgen_ty_2 = 1;
-pub const SAMPLE_INVALID: _bindgen_ty_2 = 1;
-pub const SAMPLE_HOST_TRAP: _bindgen_ty_2 = 2;
-pub const SAMPLE_STOCHASTIC: _bindgen_ty_2 = 3;
-pub type _bindgen_ty_2 = u32;
+pub const BUFFER_LOSSLESS: _bindgen_ty_3 = 2;
+pub const CATEGORY_PC_SAMPLING: _bindgen_ty_3 = 2;
+pub const SAMPLING_STOCHASTIC: _bindgen_ty_3 = 1;
+pub const SAMPLING_HOST_TRAP: _bindgen_ty_3 = 2;
+pub const SAMPLING_UNIT_CYCLES: _bindgen_ty_3 = 2;
+pub const SAMPLING_UNIT_TIME: _bindgen_ty_3 = 3;
+pub const SAMPLING_POWERS_OF_TWO: _bindgen_ty_3 = 1;
+pub const SAMPLE_INVALID: _bindgen_ty_3 = 1;
+pub const SAMPLE_HOST_TRAP: _bindgen_ty_3 = 2;
+pub const SAMPLE_STOCHASTIC: _bindgen_ty_3 = 3;
+pub type _bindgen_ty_3 = u32;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct RecordHeader {

@@ -17,7 +17,8 @@ const GET_SDK: &str =
     "install rocprofiler-sdk (it comes with ROCm 6.2 and later), or name a copy with ROCTAPE_SDK";
 const GET_LIBRARIES: &str = "install what is missing, or add its folder to LD_LIBRARY_PATH";
 
-pub fn check(program: Option<&Path>) -> Vec<Finding> {
+/// Also returns the ROCm that it found.
+pub fn check(program: Option<&Path>) -> (Vec<Finding>, Rocm) {
     let options = Options::from_variables().0;
     let named_sdk = options.sdk.as_deref();
     let rocm =
@@ -32,7 +33,7 @@ pub fn check(program: Option<&Path>) -> Vec<Finding> {
     });
     findings.extend(sdk.as_deref().map(|sdk| check_roctx(&loaded, sdk, &options)));
     findings.extend(check_copies(&loaded, sdk.as_deref()));
-    findings
+    (findings, rocm)
 }
 
 /// The libraries in the process when its first runtime registers.

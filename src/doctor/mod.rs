@@ -1,6 +1,7 @@
 //! The checks of `roctape doctor`. Each module turns one part of the surroundings into [`Finding`]s,
 //! and [`examine`] lists them. None runs the program, and none loads ROCm into this process.
 
+mod capabilities;
 mod devices;
 mod driver;
 mod installation;
@@ -69,8 +70,16 @@ pub fn examine(root: &Path, program: Option<&Path>, asks_for_profiler: bool) -> 
         findings.extend(asked.map(|gpu| ioctls::check_profiler_interface(root, gpu)));
     }
     findings.push(own_library::check());
-    findings.extend(installation::check(program));
+    let (of_installation, rocm) = installation::check(program);
+    findings.extend(of_installation);
     findings.extend(variables::check());
+    if findings.iter().any(|finding| finding.check == "sdk" && finding.status != Status::Failed) {
+        let offered = crate::probe::gpus(&rocm);
+        // A machine without GPUs has been told so already.
+        if offered.is_ok() || !gpus.is_empty() {
+            findings.extend(capabilities::check(offered));
+        }
+    }
     findings
 }
 

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use rocprof_sys::counters::Counters;
-use rocprof_sys::{Library, Sdk, Version, abi};
+use rocprof_sys::{Library, SamplingOffer, Sdk, Version, abi};
+use roctape_collector::pc_sampling::{Method, Offer};
 
 use super::{ANSWER_VARIABLE, Counter, Gpu, SDK_VARIABLE};
 
@@ -72,12 +73,17 @@ fn describe(sdk: &Sdk, agent: &abi::Agent) -> Gpu {
         expression: offered.expression,
     };
     let counters = Counters::of(sdk).and_then(|counters| counters.offered_by(agent));
+    let offer = |SamplingOffer { is_stochastic, min, max, only_powers_of_two }| {
+        let method = if is_stochastic { Method::Stochastic } else { Method::HostTrap };
+        Offer { method, min, max, only_powers_of_two }.to_string()
+    };
     Gpu {
         node: agent.node_id,
         index: agent.index_in_kind,
         name: text(agent.product_name),
         architecture: text(agent.name),
         counters: counters.map(|offered| offered.into_iter().map(counter).collect()),
+        sampling: sdk.sampling_offers(agent).map(|offers| offers.into_iter().map(offer).collect()),
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use roctape_collector::pc_sampling::BETA_SWITCH;
 use serde::{Deserialize, Serialize};
 
 pub use self::child::answer_if_asked;
@@ -28,6 +29,8 @@ pub struct Gpu {
     pub architecture: String,
     /// In order of name; or why it offers none.
     pub counters: Result<Vec<Counter>, String>,
+    /// Each method of PC sampling with its intervals, in words; or why it offers none.
+    pub sampling: Result<Vec<String>, String>,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -50,6 +53,7 @@ fn ask(sdk: &Path) -> std::io::Result<Result<Vec<Gpu>, String>> {
     let (answer, log) = (tempfile::NamedTempFile::new()?, tempfile::NamedTempFile::new()?);
     let mut command = Command::new(std::env::current_exe()?);
     command.env(SDK_VARIABLE, sdk).env(ANSWER_VARIABLE, answer.path()).env_remove("ROCP_TOOL_LIBRARIES");
+    command.env(BETA_SWITCH, "1");
     // A wheel's SDK may count on the program to have loaded its neighbours.
     let known = std::env::var_os("LD_LIBRARY_PATH").filter(|known| !known.is_empty());
     let folders: Vec<_> = known.into_iter().chain(sdk.parent().map(Into::into)).collect();

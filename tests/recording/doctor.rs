@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::rig::{Device, Rig, Run, assert_contains};
 
+on_every_rig!(each_gpu_says_what_it_offers);
 on_rocm!(a_working_machine_passes, the_profiler_interface_is_asked_for_only_on_request);
 
 fn a_working_machine_passes(rig: &Rig) {
@@ -18,6 +19,25 @@ fn a_working_machine_passes(rig: &Rig) {
     }
     let hidden = rig.roctape(&["doctor"]).env("ROCR_VISIBLE_DEVICES", "-1").exits(1);
     assert_contains(&hidden.stdout, "hides every GPU");
+}
+
+fn each_gpu_says_what_it_offers(rig: &Rig) {
+    if !rig.is_emulated() {
+        return;
+    }
+    let found = findings(doctor(rig).env("NULL_GPU_COUNT", "2"));
+    assert_contains(&found, "ok pc-sampling nodes 1, 2: host-trap every 1 to 4,294,967,295 µs\n");
+    let listed = rig.roctape(&["counters", "--format=json"]).succeeds().stdout;
+    let listed = serde_json::from_str::<Value>(&listed).unwrap()["rows"].as_array().unwrap().clone();
+    let of_sq = listed.iter().filter(|row| row["block"] == "SQ").count();
+    assert_contains(&found, &format!("ok counters nodes 1, 2: {} (", listed.len()));
+    assert_contains(&found, &format!("SQ {of_sq},"));
+
+    let found = findings(doctor(rig).env("NULL_GPU_UNSUPPORTED", "1"));
+    let sdk = format!("node 1: none: rocprofiler-sdk {}", rig.sdk_version);
+    assert_contains(&found, &format!("ok pc-sampling {sdk} and the driver do not sample gfx90c"));
+    assert_contains(&found, &format!("ok counters {sdk} defines no counters for gfx90c"));
+    assert_contains(&findings(doctor(rig).env("NULL_GPU_KFD_MINOR", "15")), "none: the driver is too old");
 }
 
 fn the_profiler_interface_is_asked_for_only_on_request(rig: &Rig) {

@@ -178,6 +178,7 @@ fn the_flag_takes_no_program_for_its_value(rig: &Rig) {
     for (flags, cause) in [
         ("--pc-sampling stocastic --", "neither host-trap nor stochastic"),
         ("--pc-sampling --pc-sampling-interval 0", "above 0"),
+        ("--pc-sampling --pmc SQ_WAVES", "hang"),
         ("--pc-sampling-interval 10", "needs --pc-sampling"),
         ("--pc-sampling --no-trace kernels", "needs the kernels domain"),
         ("--pc-sampling-method host_trap --pc-sampling-unit cycles", "does not go with host_trap"),

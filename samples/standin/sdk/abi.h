@@ -17,7 +17,7 @@
     STATUS(ERROR_INCOMPATIBLE_ABI, 18)                                                             \
     STATUS(ERROR_INVALID_ARGUMENT, 19)                                                             \
     STATUS(ERROR_INCOMPATIBLE_KERNEL, 28)                                                          \
-    STATUS(ERROR_NOT_AVAILABLE, 37) \
+    STATUS(ERROR_NOT_AVAILABLE, 37)                                                                \
     STATUS(ERROR_EXCEEDS_HW_LIMIT, 38)                                                             \
     STATUS(ERROR_AGENT_ARCH_NOT_SUPPORTED, 39)
 #define STATUS_VALUE(name, value) STATUS_##name = value,

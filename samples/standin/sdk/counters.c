@@ -17,7 +17,8 @@ static const struct counter {
     {"GRBM_GUI_ACTIVE", "GRBM", "", "Cycles in which the GPU was busy", 1, 1.5},
     {"SQ_WAVES", "SQ", "", "Waves that were started", 8, 1.0 / 64},
     {"SQ_WAVE_CYCLES", "SQ", "", "Time of all waves, in units of four cycles", 8, 312},
-    {"SQ_ACTIVE_INST_VALU", "SQ", "", "Time on vector instructions, in units of four cycles", 8, 78},
+    {"SQ_ACTIVE_INST_VALU", "SQ", "", "Time on vector instructions, in units of four cycles", 8,
+     78},
     {"SQ_LDS_BANK_CONFLICT", "SQ", "", "Cycles lost to LDS bank conflicts", 8, 0},
     {"TCC_HIT", "TCC", "", "L2 hits", 4, 3},
     {"TCC_MISS", "TCC", "", "L2 misses", 4, 1},
@@ -39,7 +40,7 @@ static struct {
 } correlation;
 
 int iterate_agent_supported_counters(uint64_t agent, counters_fn *visit, void *data) {
-    if (agent == agent_id(CPU_NODE) || has_fault("no-counters"))
+    if (agent == agent_id(CPU_NODE) || has_fault("no-counters") || is_unsupported_gpu())
         return status_code(STATUS_ERROR_AGENT_ARCH_NOT_SUPPORTED);
     uint64_t ids[COUNT(counters)];
     for (size_t id = 0; id < COUNT(counters); id++) ids[id] = id;

@@ -115,7 +115,8 @@ impl Flags {
 
     /// Without any tracing switch or sampling method, those of `--runtime-trace`. Counters always bring their kernels, and no more.
     pub(super) fn domains(&self, has_counters: bool) -> anyhow::Result<Vec<Domain>> {
-        let is_chosen = TRACING.iter().flat_map(|(_, switches)| *switches).any(|name| self.has(name)) || self.has("pc-sampling-method");
+        let is_chosen = TRACING.iter().flat_map(|(_, switches)| *switches).any(|name| self.has(name))
+            || self.has("pc-sampling-method");
         let mut domains = Vec::new();
         for &(domain, switches) in TRACING {
             let by_default = (!is_chosen).then(|| !has_counters && switches.contains(&"runtime-trace"));
