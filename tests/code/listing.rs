@@ -49,6 +49,7 @@ fn a_kernel_is_chosen_by_name_part_or_regex() {
         ("_Z5scalePf", "scale(float*)"),
         ("scale(float*)", "scale(float*)"),
         ("rows", "scale_rows"),
+        ("scale(f…*)", "scale(float*)"),
         ("gemm.2", "void gemm<2>(int)"),
     ] {
         assert_eq!(json(home.path(), &format!("annotate . {wanted}"))["rows"][0]["kernel"], name);
@@ -84,6 +85,10 @@ fn the_listing_marks_hot_lines_and_folds_cold_ones() {
     assert_eq!(printed(&mut roctape(home.path(), "annotate . scale --format csv")).lines().count(), 31);
     let hottest = json(home.path(), "annotate . scale --sort samples --limit 1");
     assert_eq!(pick(&hottest, "offset percent source_text"), json!([[0x174, 70.1, "second(\"\x1b[2J\");"]]));
+
+    let table = printed(roctape(home.path(), "report pc .").env("COLUMNS", "80"));
+    assert!(table.lines().take_while(|line| !line.is_empty()).all(|line| width(line) <= 80), "{table}");
+    assert_has(&table, "69.9%");
 
     for columns in [44, 60, 80, 100, 200] {
         let listing = printed(roctape(home.path(), "annotate . scale").env("COLUMNS", columns.to_string()));

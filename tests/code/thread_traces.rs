@@ -73,6 +73,10 @@ fn dispatches_add_up_in_every_view() {
     let rows = crate::parsed(roctape(home, "sql .").arg(query));
     assert_eq!(pick(&rows, "kernel cycles"), json!([[1, 400], [2, 600]]));
     assert_has(printed(&mut roctape(home, "report .")), "report pc");
+    for format in ["csv", "rocpd", "perfetto"] {
+        let exported = roctape(home, &format!("export {FIRST} --to {format} -o {format}")).output().unwrap();
+        assert_has(String::from_utf8(exported.stderr).unwrap(), "left out");
+    }
 }
 
 #[test]

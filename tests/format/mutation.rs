@@ -107,9 +107,13 @@ pub fn read_every_way(paths: &[impl AsRef<Path>], random: &mut Random) {
     let window = random.pick(&[Window::ALL, Window::ALL, part]);
     let format = random.pick(&[Format::Table, Format::Json, Format::Csv, Format::Markdown]);
     let screen = Screen { width: random.pick(&[20, 120]), is_terminal: true, styled: true };
-    let analyses = reports::KINDS.iter().map(|kind| {
+    let analyses = reports::KINDS.iter().filter_map(|kind| {
         let by = kind.by.get(random.below(kind.by.len().max(1))).copied().unwrap_or_default();
-        (kind.make)(&trace, &reports::Request { by, ..reports::Request::new(window) }).unwrap()
+        match (kind.make)(&trace, &reports::Request { by, ..reports::Request::new(window) }) {
+            // It refuses a trace that says that it has a capture filter.
+            Err(roctape_analyzer::model::Error::Unmet(_)) if kind.name == "whatif" => None,
+            report => Some(report.unwrap()),
+        }
     });
     let reports: Vec<_> = analyses.chain([reports::info(&trace, window).unwrap()]).collect();
     for mut report in reports {

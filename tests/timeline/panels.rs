@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use roctape_collector::format::tables::Kernel;
 use roctape_collector::format::tables::RangeKind::PushPop;
+use roctape_collector::format::tables::{Kernel, PcSample};
 
 use crate::page::timeline;
 use crate::recording::*;
@@ -46,11 +46,24 @@ fn requests(trace: &mut Recording) {
         .for_each(|ns| trace.range(PushPop, 10, &[&format!("request {ns}")], 20 * US * ns, ns as i64));
 }
 
+/// Three samples in an inlined line, and one in the kernel's own.
+fn samples(trace: &mut Recording) {
+    for (offset, source, count) in [(256, "<b id=\"bold\">.h:2 -> k.hip:9", 3), (260, "k.hip:11", 1)] {
+        let (instruction, source) = (trace.text("s_nop 0"), trace.text(source));
+        let (symbol, offset) = (Some(SCALE), Some(offset));
+        let sample =
+            PcSample { time_ns: BOOT_NS, symbol, offset, instruction, source, ..PcSample::default() };
+        (0..count).for_each(|_| trace.push(sample));
+    }
+}
+
 #[test]
 #[ignore = "needs Chromium and Node"]
 fn the_panels_work_in_chromium() {
     let pages = tempfile::tempdir().unwrap();
-    for (name, record) in [("steps", steps as fn(&mut Recording)), ("requests", requests)] {
+    for (name, record) in
+        [("steps", steps as fn(&mut Recording)), ("requests", requests), ("samples", samples)]
+    {
         let folder = tempfile::tempdir().unwrap();
         let mut trace = Recording::new(folder.path(), 10);
         record(&mut trace);

@@ -3,11 +3,8 @@
 use super::location::FileLabels;
 use super::profile::Spot;
 use super::weight::{Traced, Weight};
-use crate::names::clip;
-use crate::table::{Field, Shown, Unit, Value};
 
-/// People get no more of an instruction in a table.
-const INSTRUCTION_COLUMNS: usize = 44;
+use crate::table::{Field, Shown, Unit, Value};
 
 /// A row: an instruction, or with less of it known, a line or a kernel.
 pub(crate) struct Entry {
@@ -55,9 +52,7 @@ fn shown_if(is_any: bool, field: Field<Entry>, shown: Shown) -> Option<Field<Ent
 pub(crate) fn instruction_fields(entries: &[Entry]) -> Vec<Field<Entry>> {
     let any = |has: fn(&Spot) -> bool| entries.iter().any(|entry| has(&entry.spot));
     let hex = field("hex", "Offset", Unit::Text, |row| row.spot.offset.map(|at| format!("{at:#x}")).into());
-    let text = field("text", "Instruction", Unit::Text, |row| {
-        row.spot.instruction.as_deref().map(|text| clip(text, INSTRUCTION_COLUMNS)).into()
-    });
+    let text = field("text", "Instruction", Unit::Text, |row| row.spot.instruction.as_deref().into());
     let fields = [
         Some(Field::data("offset", Unit::Id, |row: &Entry| row.spot.offset.into())),
         shown_if(any(|spot| spot.offset.is_some()), hex, Shown::ToPeople),

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use roctape_collector::format::Row;
-use roctape_collector::format::tables::{CodeObject, PcSample, TracedInstruction};
+use roctape_collector::format::tables::{CodeObject, PcSample, TracedInstruction, key};
 
 use super::elf::Elf;
 use super::gather::{Count, Counts, gather, is_by_dispatch};
 use super::location::Location;
 use super::weight::Weight;
-use crate::model::{Process, Result, Trace, Window};
+use crate::model::{Process, Result, Trace, Window, listed};
 use crate::names::demangle;
 use crate::table::Report;
 use crate::units::{bytes, counted};
@@ -97,7 +97,24 @@ impl Profile {
     fn remark(&mut self, trace: &Trace, window: Window) {
         let [has_samples, has_traces] =
             [PcSample::TABLE, TracedInstruction::TABLE].map(|it| trace.row_count(it) > 0);
+        let of_processes = |key| trace.processes().iter().filter_map(move |process| process.property(key));
+        let properties = trace.processes().iter().flat_map(|process| &process.properties);
+        let intervals: BTreeSet<_> = (properties
+            .filter(|(name, _)| name.starts_with(key::PC_SAMPLING_INTERVAL_PREFIX)))
+        .map(|(_, interval)| interval)
+        .collect();
+        if intervals.len() > 1 {
+            let intervals = listed(intervals.iter());
+            self.warnings.push(format!("GPUs were sampled at different intervals, so their samples do not weigh the same: {intervals}"));
+        } else {
+            self.notes
+                .extend(intervals.first().map(|interval| format!("Waves were sampled every {interval}.")));
+        }
         self.if_empty = match has_samples || has_traces {
+            false if !intervals.is_empty() => {
+                "No PC samples in this trace: its kernels may be shorter than the interval."
+            }
+            false if of_processes(key::PC_SAMPLING).next().is_some() => "No PC samples in this trace.",
             false => "No PC samples in this trace. `roctape record --pc-sampling` takes them.",
             true if trace.filter().skips_rows() => "No PC samples match the filters.",
             true => "No PC samples in this window.",
@@ -127,6 +144,7 @@ impl Profile {
 
     /// Has a report say what there is to know about the profile.
     pub fn explain<'t>(&self, mut report: Report<'t>) -> Report<'t> {
+        report.clips_texts = true;
         report.if_empty.clone_from(&self.if_empty);
         report.own_warnings.extend(self.warnings.iter().cloned());
         report.notes.extend(self.notes.iter().cloned());

@@ -111,6 +111,8 @@ pub struct Report<'t> {
     pub as_cards: bool,
     /// Whether the cards hold prose, whose lines are broken to fit.
     pub wraps_cards: bool,
+    /// Whether the [`Shown::ToPeople`] texts are cut to fit a terminal.
+    pub(crate) clips_texts: bool,
     /// The rows that a limit removed, where that is known without reading them.
     pub(crate) omitted: usize,
     /// What people read when there is no row.
@@ -158,6 +160,7 @@ impl<'t> Report<'t> {
             tree: None,
             as_cards: false,
             wraps_cards: false,
+            clips_texts: false,
             omitted: 0,
             if_empty: "Nothing to show.".into(),
             notes: Vec::new(),

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Column, Grid, Report, Result, Screen, Shown, Unit};
-use crate::names::{printable, width, wrap};
+use crate::names::{clip, printable, width, wrap};
 
 const GAP: &str = "  ";
 /// Optional columns go before a name is cut shorter than this.
@@ -32,6 +32,9 @@ pub(super) fn write(report: &mut Report, screen: Screen, out: &mut dyn Write) ->
         }
         write_omitted(&page, screen, out)?;
     } else {
+        if report.clips_texts {
+            clip_texts(&mut page, screen);
+        }
         write_grids(&mut [page], screen, out)?;
     }
     write_notes(&report.notes, screen, out)?;
@@ -108,13 +111,49 @@ fn room_for_names(grids: &[Grid], screen: Screen) -> usize {
     screen.width.saturating_sub(widths.iter().sum::<usize>() + GAP.len() * widths.len().saturating_sub(1))
 }
 
+/// Cuts the widest texts until the table fits, with some room for names. Optional columns go first, and
+/// retold figures before a text is cut short.
+fn clip_texts(grid: &mut Grid, screen: Screen) {
+    let is_text = |column: &Column| column.shown == Shown::ToPeople && column.unit == Unit::Text;
+    let most = loop {
+        let (mut texts, mut room) = (Vec::new(), screen.width + GAP.len());
+        for (at, column) in grid.columns.iter().enumerate() {
+            let cells = grid.rows.iter().map(|row| width(&row[at].for_people(column.unit)));
+            let mut columns = cells.fold(width(column.title), usize::max);
+            if column.unit == Unit::Name {
+                columns = columns.min(MIN_NAME_WIDTH.max(screen.width / 5));
+            } else if is_text(column) {
+                texts.push(std::mem::take(&mut columns));
+            }
+            room = room.saturating_sub(columns + GAP.len());
+        }
+        let fits = |&most: &usize| texts.iter().map(|&columns| columns.min(most)).sum::<usize>() <= room;
+        let most = (0..=screen.width).take_while(fits).last().unwrap_or(0);
+        let is_figure = |column: &Column| column.shown == Shown::ToPeople && column.unit.is_number();
+        let spare = grid.columns.iter().rposition(|column| column.shown == Shown::IfRoom);
+        match spare.or(grid.columns.iter().rposition(is_figure)).filter(|_| most < GOOD_NAME_WIDTH) {
+            Some(at) => drop_column(grid, at),
+            None => break most.max(MIN_NAME_WIDTH),
+        }
+    };
+    for row in &mut grid.rows {
+        for (cell, _) in row.iter_mut().zip(&grid.columns).filter(|(_, column)| is_text(column)) {
+            *cell = cell.as_text().map(|text| clip(&printable(text), most).into_owned()).into();
+        }
+    }
+}
+
+fn drop_column(grid: &mut Grid, at: usize) {
+    grid.columns.remove(at);
+    grid.rows.iter_mut().for_each(|row| drop(row.remove(at)));
+}
+
 /// Drops the last optional column, if there is one.
 fn drop_optional_column(grid: &mut Grid) -> bool {
     let Some(at) = grid.columns.iter().rposition(|column| column.shown == Shown::IfRoom) else {
         return false;
     };
-    grid.columns.remove(at);
-    grid.rows.iter_mut().for_each(|row| drop(row.remove(at)));
+    drop_column(grid, at);
     true
 }
 

@@ -139,6 +139,26 @@ panelTest("flame frames are as wide as their time, and zoom", "steps", "tab=flam
   await expectWidths(67, [67, 57, 10, 37, 20, 10, 37, 20]);
 });
 
+panelTest("samples are drawn by source or by code object", "samples", "tab=flame", async (page, pane) => {
+  const saved = async () => {
+    const [download] = await Promise.all([
+      page.waitForEvent("download"),
+      pane.getByTitle("Save as SVG").click(),
+    ]);
+    return page.evaluate(
+      (text) =>
+        [...new DOMParser().parseFromString(text, "image/svg+xml").querySelectorAll("g title")].map(
+          (it) => it.textContent,
+        ),
+      readFileSync(await download.path(), "utf8"),
+    );
+  };
+  assert((await saved()).includes('<b id="bold">.h:2\n3 samples · 75.0%'));
+  await page.getByLabel("Flame graph", { exact: true }).selectOption("code");
+  await pane.locator(".p-picture g", { hasText: "unknown code object" }).waitFor();
+  assert((await saved()).includes("s_nop 0 at 0x104\n1 sample · 25.0%"));
+});
+
 panelTest(
   "a long table draws only its visible rows",
   "requests",

@@ -35,7 +35,10 @@ pub(super) fn kernel(profile: &Profile, wanted: &str) -> Result<Option<Arc<str>>
         return Err(Error::Unmet(profile.if_empty.clone()));
     }
     all.sort_by_key(|candidate| candidate.weight.rank());
-    let (whole, pattern) = (demangle(wanted), Regex::new(wanted).ok());
+    // A name that was copied from a table may have been shortened.
+    let elided =
+        wanted.contains('…').then(|| Vec::from_iter(wanted.split('…').map(regex::escape)).join(".*"));
+    let (whole, pattern) = (demangle(wanted), Regex::new(elided.as_deref().unwrap_or(wanted)).ok());
     let tests: [&dyn Fn(&str) -> bool; 4] =
         [&|name| name == whole, &|name| base_name(name) == wanted, &|name| name.contains(wanted), &|name| {
             pattern.as_ref().is_some_and(|pattern| pattern.is_match(name))

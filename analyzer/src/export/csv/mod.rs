@@ -15,7 +15,7 @@ mod topic;
 use std::collections::HashSet;
 
 use roctape_collector::format::Row;
-use roctape_collector::format::tables::{Counter, UntimedKernel};
+use roctape_collector::format::tables::{Counter, TracedInstruction, UntimedKernel};
 
 use self::correlations::Correlations;
 pub use self::ids::{AgentIndex, Streams};
@@ -62,7 +62,9 @@ fn write(trace: &Trace, window: Window, folder: &Folder) -> Result<Warnings> {
     }
     let has_no_place = trace.row_count(UntimedKernel::TABLE) > 0 && trace.row_count(Counter::TABLE) == 0;
     let warning = "kernels without times are left out: rocprofv3's files have no place for them";
-    Ok(Vec::from_iter(has_no_place.then(|| warning.into())))
+    let traced = (trace.row_count(TracedInstruction::TABLE) > 0)
+        .then_some("thread traces are left out, which --to parquet keeps");
+    Ok(has_no_place.then_some(warning).into_iter().chain(traced).map(String::from).collect())
 }
 
 impl<'t> Part<'t> {

@@ -15,7 +15,7 @@ use std::io;
 use std::path::Path;
 
 use roctape_collector::format::Row;
-use roctape_collector::format::tables::PcSample;
+use roctape_collector::format::tables::{PcSample, TracedInstruction};
 use rusqlite::{Connection, OpenFlags};
 
 use self::sink::Sink;
@@ -65,6 +65,12 @@ fn write(trace: &Trace, window: Window, path: &Path) -> Result<Warnings> {
 
     let left_out = [
         (trace.row_count(PcSample::TABLE), "PC sample", "PC samples", "rocpd has no table for them"),
+        (
+            trace.row_count(TracedInstruction::TABLE),
+            "traced instruction",
+            "traced instructions",
+            "rocpd has no table for them",
+        ),
         (lone_counters, "counter value", "counter values", "the trace does not have their kernels"),
     ];
     let left_out = left_out.into_iter().filter(|(count, ..)| *count > 0);

@@ -16,7 +16,7 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 
 use roctape_collector::format::Row;
-use roctape_collector::format::tables::{Kernel, PcSample, RangeKind, UntimedKernel};
+use roctape_collector::format::tables::{Kernel, PcSample, RangeKind, TracedInstruction, UntimedKernel};
 
 pub(super) use self::events::{Event, What};
 pub(super) use self::facts::{Fact, facts};
@@ -112,6 +112,7 @@ pub(super) fn left_out(trace: &Trace, untimed_counters: u64) -> Warnings {
         (trace.row_count(UntimedKernel::TABLE), "kernel without times", "kernels without times"),
         (untimed_counters, "counter value without a time", "counter values without times"),
         (trace.row_count(PcSample::TABLE), "PC sample", "PC samples"),
+        (trace.row_count(TracedInstruction::TABLE), "traced instruction", "traced instructions"),
     ];
     let say =
         |(count, one, many)| format!("left out {}, which --to parquet keeps", counted(count, one, many));
