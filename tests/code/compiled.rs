@@ -125,7 +125,10 @@ fn instructions_and_inlined_lines_are_those_of_llvms_tools() {
         assert_eq!(annotated["warnings"], json!([]));
         assert_has(printed(&mut code.annotate()), "k.cl:2  return x * x;");
 
+        printed(&mut roctape(home, "export run --to csv -o out"));
+        let exported = pick(&json(home, "report pc out"), "instruction source samples");
         let report = json(home, "report pc run");
+        assert_eq!(exported, pick(&report, "instruction source samples"));
         assert_eq!(
             pick(&report, "kernel function samples"),
             json!([["walk", "square", 8], ["walk", "walk", 4]])

@@ -6,6 +6,7 @@
 #[macro_use]
 mod rig;
 
+mod annotate;
 mod calls;
 mod control;
 mod deaths;
