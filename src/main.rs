@@ -36,7 +36,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Record(commands::record::Args),
-    Report(commands::report::Args),
+    Report(commands::report::ArgsWithOutput),
     Annotate(commands::annotate::Args),
     Diff(commands::diff::Args),
     Info(commands::info::Args),

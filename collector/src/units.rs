@@ -38,6 +38,11 @@ pub fn bandwidth(bytes_per_second: f64) -> String {
     scaled(bytes_per_second, 1000.0, &["B/s", "kB/s", "MB/s", "GB/s", "TB/s"])
 }
 
+/// `22.6 TFLOP/s`.
+pub fn flops(per_second: f64) -> String {
+    scaled(per_second, 1000.0, &["FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s", "PFLOP/s"])
+}
+
 /// `42.5%`. What is nearly nothing or nearly all does not pass for it.
 pub fn percent(percent: f64) -> String {
     match percent {

@@ -2,18 +2,19 @@
 
 mod rows;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 use roctape_analyzer::model::{RangeName, Trace, Window};
-use roctape_analyzer::reports::{self, KINDS, Kind, Overview, Request};
+use roctape_analyzer::reports::{self, KINDS, Kind, Overview, Peaks, Request};
 use roctape_analyzer::table::Report;
 
 pub use rows::{RowArgs, screen};
 
 use super::filters::FilterArgs;
-use super::reading::{FromDisk, TraceArgs, Traces};
+use super::reading::{FromDisk, TraceArgs, Traces, write_output};
 
 /// Show where the time went: an overview, or statistics of one KIND
 #[derive(clap::Args)]
@@ -31,10 +32,29 @@ pub struct Args {
     /// For whatif: kernels with this regex in their names run FACTOR times as fast; repeatable
     #[arg(long, value_name = "REGEX=FACTOR")]
     speedup: Vec<String>,
+    /// For the roofline: the GPU's FLOP/s, such as 383T, in place of the theoretical peak
+    #[arg(long, value_name = "RATE", value_parser = |text: &str| Peaks::parse(text, "FLOP"))]
+    peak_flops: Option<f64>,
+    /// For the roofline: its memory's bandwidth, such as 1.3TB/s, in place of the data sheet's
+    #[arg(long, value_name = "RATE", value_parser = |text: &str| Peaks::parse(text, "B"))]
+    peak_bandwidth: Option<f64>,
     #[command(flatten)]
     rows: RowArgs,
     #[command(flatten)]
     filters: FilterArgs,
+}
+
+// Apart from `Args`, which the MCP server offers as a tool that writes nothing.
+#[derive(clap::Args)]
+pub struct ArgsWithOutput {
+    #[command(flatten)]
+    args: Args,
+    /// For the roofline: also draw it, as this SVG file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "output")]
+    force: bool,
 }
 
 /// The kinds that are not one table of a trace.
@@ -66,10 +86,19 @@ pub enum Answer<'t> {
     Last(&'t Trace),
 }
 
-pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(ArgsWithOutput { mut args, output, force }: ArgsWithOutput) -> anyhow::Result<ExitCode> {
     let name = take_kind(&mut args.trace.traces)?;
+    ensure!(output.is_none() || args.is_roofline(), "only `report counters --by roofline` takes --output");
     args.answer(name, &FromDisk, |answer| match answer {
-        Answer::Table(report) => args.rows.print(report),
+        Answer::Table(mut report) => {
+            let Some(path) = &output else { return args.rows.print(report) };
+            let Some(picture) = report.picture.take() else {
+                args.rows.print(report)?;
+                bail!("{} was not written: there is nothing to draw", path.display());
+            };
+            write_output(path, force, |out| Ok(out.write_all(picture.as_bytes())?))?;
+            args.rows.print(report)
+        }
         Answer::Overview(overview) => args.rows.print_overview(overview),
         Answer::Last(trace) => args.rows.print_post_mortem(trace),
     })?;
@@ -98,6 +127,10 @@ impl Args {
         })
     }
 
+    fn is_roofline(&self) -> bool {
+        self.by.as_ref().is_some_and(|by| by.eq_ignore_ascii_case("roofline"))
+    }
+
     /// Refuses the options that a kind has no use for, before any trace is read.
     fn request(&self, name: Option<&str>, kind: Option<&Kind>) -> anyhow::Result<Request> {
         let command = name.map_or("`report`".into(), |name| format!("`report {name}`"));
@@ -119,6 +152,11 @@ impl Args {
             self.speedup.is_empty() || kind.is_some_and(|kind| kind.takes_speedups),
             "{command} takes no --speedup"
         );
+        let peaks = Peaks { flops: self.peak_flops, bytes: self.peak_bandwidth };
+        ensure!(
+            peaks == Peaks::NONE || self.is_roofline(),
+            "only `report counters --by roofline` takes --peak-flops and --peak-bandwidth"
+        );
         let choices = kind.map_or(&[][..], |kind| kind.by);
         let by = match (&self.by, choices) {
             (None, _) => choices.first().copied().unwrap_or_default(),
@@ -130,6 +168,7 @@ impl Args {
             by,
             step: self.step.clone(),
             speedups: self.speedup.clone(),
+            peaks,
             ..Request::new(Window::ALL)
         })
     }

@@ -1,6 +1,7 @@
 //! Other tools' files, read by the real command.
 
 mod corpus;
+mod counters;
 mod csv;
 mod csv_corpus;
 mod csv_variants;

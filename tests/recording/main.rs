@@ -9,6 +9,7 @@ mod rig;
 mod annotate;
 mod calls;
 mod control;
+mod counters;
 mod deaths;
 mod demo;
 mod discovery;

@@ -27,6 +27,7 @@ impl Selection {
             selection: self,
             writer: TraceWriter::new(tempfile::tempfile().map_err(Error::Spill)?),
             renamed: HashMap::new(),
+            counted: (process.row_count(tables::Counter::TABLE) > 0).then(HashMap::new),
             last_symbol: process.symbols.keys().copied().max().unwrap_or(0),
         };
         for &table in tables::ALL.iter().filter(|table| table.id != Snapshot::TABLE.id) {
@@ -43,6 +44,8 @@ struct Copier<'a> {
     writer: TraceWriter<File>,
     /// The symbols that were made for renamed kernels, by the real one and the name.
     renamed: HashMap<(u64, String), u64>,
+    /// Where there are counters, which follow their kernels: the renamed symbols by dispatch.
+    counted: Option<HashMap<Option<u64>, u64>>,
     last_symbol: u64,
 }
 
@@ -71,7 +74,14 @@ impl Copier<'_> {
                 words[const { Symbol::TABLE.position("name") }] = name.to_word();
             }
             if let Some(kernel) = kernel.filter(|_| self.selection.rename) {
-                words[const { Kernel::TABLE.position("symbol") }] = self.renamed_symbol(batch, &kernel)?;
+                let symbol = self.renamed_symbol(batch, &kernel)?;
+                words[const { Kernel::TABLE.position("symbol") }] = symbol;
+                self.counted.as_mut().map(|symbols| symbols.insert(kernel.id, symbol));
+            }
+            if let Some(counter) = typed::<tables::Counter>(table, &words)
+                && let Some(&symbol) = self.counted.as_ref().and_then(|symbols| symbols.get(&counter.kernel))
+            {
+                words[const { tables::Counter::TABLE.position("symbol") }] = symbol;
             }
             self.writer.push_words(table, &words)?;
         }

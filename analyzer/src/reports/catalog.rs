@@ -15,11 +15,12 @@ pub struct Request {
     pub step: Option<RangeName>,
     /// Each a `REGEX=FACTOR`.
     pub speedups: Vec<String>,
+    pub peaks: counters::Peaks,
 }
 
 impl Request {
     pub const fn new(window: Window) -> Self {
-        Self { window, by: "", step: None, speedups: Vec::new() }
+        Self { window, by: "", step: None, speedups: Vec::new(), peaks: counters::Peaks::NONE }
     }
 }
 
@@ -115,9 +116,14 @@ pub const KINDS: &[Kind] = &[
             super::findings::findings,
         )
     },
-    Kind::new("counters", "Hardware counters by kernel, from another profiler's files", |trace, asked| {
-        counters(trace, asked.window)
-    }),
+    Kind {
+        by: counters::BY,
+        ..Kind::new(
+            "counters",
+            "Hardware counters; hit rates, bandwidth and occupancy; a roofline",
+            counters::report,
+        )
+    },
     Kind {
         by: &["instruction", "line", "kernel"],
         ..Kind::new(

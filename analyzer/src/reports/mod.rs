@@ -40,7 +40,7 @@ pub use calls::calls;
 pub use catalog::{KINDS, Kind, Request};
 pub use compile::compile;
 pub use copies::{copies, copies_by_size};
-pub use counters::counters;
+pub use counters::Peaks;
 pub use gpu::{GpuTime, gpu};
 pub use idle::{Cause, Charge, Idle, IdleGap, Stretch, Stretches, idle};
 pub use info::info;

@@ -120,6 +120,8 @@ pub struct Report<'t> {
     /// Sentences that follow the rows: what they come to, and what was assumed.
     pub notes: Vec<String>,
     pub own_warnings: Vec<String>,
+    /// The rows as an SVG file, if the report draws one.
+    pub picture: Option<String>,
 }
 
 /// Rows that are all in memory, with only the columns that people see.
@@ -165,6 +167,7 @@ impl<'t> Report<'t> {
             if_empty: "Nothing to show.".into(),
             notes: Vec::new(),
             own_warnings: Vec::new(),
+            picture: None,
         }
     }
 

@@ -27,6 +27,7 @@ pub enum Unit {
     Moment,
     Bytes,
     BytesPerSecond,
+    FlopsPerSecond,
     Percent,
 }
 
@@ -107,6 +108,7 @@ fn integer(value: i128, unit: Unit) -> String {
         Unit::Moment => format!("{}.{:09} s", size / 1_000_000_000, size % 1_000_000_000),
         Unit::Bytes => units::bytes(size),
         Unit::BytesPerSecond => units::bandwidth(size as f64),
+        Unit::FlopsPerSecond => units::flops(size as f64),
         Unit::Percent => units::percent(size as f64),
         Unit::Id | Unit::Text | Unit::Name => size.to_string(),
     };

@@ -17,7 +17,7 @@ mod kind;
 pub(crate) mod lanes;
 mod losses;
 mod outline;
-mod picture;
+pub(crate) mod picture;
 mod shape;
 mod sketch;
 mod tracks;

@@ -3,9 +3,9 @@
 
 static bool is_known(const char *entry) {
     static const char *const faults[] = {
-        "short-records", "long-records",    "inverted-times",  "lost-completions",
-        "hung-kernel",   "dropped-samples", "invalid-samples", "silent-graphs",
-        "unregistered=", "refuse=",         "missing=",
+        "short-records",   "long-records",    "inverted-times", "lost-completions", "hung-kernel",
+        "dropped-samples", "invalid-samples", "silent-graphs",  "no-counters",      "failing-probe",
+        "unregistered=",   "refuse=",         "missing=",
     };
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
         size_t length = strlen(faults[i]);

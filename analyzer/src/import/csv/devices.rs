@@ -143,6 +143,8 @@ impl Machine {
         }
         known(&|agent| !word.is_empty() && agent.logical_node == Some(number))
             .or_else(|| known(&|agent| agent.row.id == number))
+            // Some versions write the second kind bare.
+            .or_else(|| known(&|agent| agent.logical_node == Some(number) && agent.row.kind == kind))
             .or(Some(Device { id: number, kind, ..Device::default() }))
     }
 

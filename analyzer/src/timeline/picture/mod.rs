@@ -3,10 +3,10 @@
 mod axis;
 mod choice;
 mod legend;
-mod paint;
+pub(crate) mod paint;
 mod plot;
 mod sheet;
-mod svg;
+pub(crate) mod svg;
 
 use self::axis::Axis;
 use self::choice::{Band, Choice};

@@ -23,7 +23,7 @@ pub struct Paint {
 }
 
 impl Paint {
-    pub fn of(kind: Kind, name: &str) -> Self {
+    pub(super) fn of(kind: Kind, name: &str) -> Self {
         let soft = |(hue, shade): (f64, f64), chroma| {
             (oklch(0.87 + shade * 0.7, chroma, hue), oklch(0.28, 0.03, hue))
         };
