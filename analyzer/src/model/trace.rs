@@ -172,8 +172,7 @@ impl Trace {
             process.filter_warning().into_iter().chain(process.left_out_warnings()).collect()
         });
         warnings.extend(self.say_of_processes(|process| {
-            let has_counters =
-                process.property(tables::key::COUNTERS).is_some() || process.row_count(tables::Counter::TABLE) > 0;
+            let has_counters = process.property(tables::key::COUNTERS).is_some();
             let warning = "timings are serialised: under hardware counters a GPU runs one kernel at a time, \
                            with gaps between them. Take overlap, idle and host time from a run without counters";
             Vec::from_iter(has_counters.then(|| warning.into()))

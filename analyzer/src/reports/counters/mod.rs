@@ -12,19 +12,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use self::gather::{Gathered, Values};
 pub use self::roofline::Peaks;
 use super::Request;
-use crate::model::{Result, Trace};
+use crate::model::{Process, Result, Trace};
 use crate::table::{Field, Report, Shown, Unit};
 
 pub const BY: &[&str] = &["counter", "kernel", "metric", "roofline"];
 
 pub fn report<'t>(trace: &'t Trace, asked: &Request) -> Result<Report<'t>> {
     let gathered = Gathered::read(trace, asked.window)?;
-    let report = match asked.by {
+    let mut report = match asked.by {
         "kernel" => metrics::by_kernel(trace, &gathered.kernels),
         "metric" => metrics::definitions(trace, &gathered.kernels),
         "roofline" => roofline::report(trace, &gathered.kernels, asked.peaks),
         _ => by_counter(trace, &gathered),
     };
+    // A recording of our own says so in every report.
+    if !gathered.kernels.is_empty() && trace.processes().iter().any(Process::is_imported) {
+        report.notes.push("Timings are serialised: under counters a GPU runs one kernel at a time.".into());
+    }
     Ok(gathered.explain(report, trace, asked.window))
 }
 
