@@ -127,11 +127,13 @@ fn values_are_summed_and_metrics_follow(rig: &Rig) {
 
 fn without_counters_the_trace_is_still_made(rig: &Rig) {
     let counted = || rig.record("launches", &["kernels", "4"]).option("--pmc=SQ_WAVES");
-    let by_variable = rig.command(rig.sample("launches")).args(&["kernels", "4"]).loading(Loading::Preload);
+    let by_variable =
+        || rig.command(rig.sample("launches")).args(&["kernels", "4"]).loading(Loading::Preload);
     for (run, reason) in [
         (counted().env("STANDIN_FAULTS", "no-counters"), "defines no counters for gfx90a"),
         (counted().env("STANDIN_SDK_VERSION", "0.4.0"), "not supported with rocprofiler-sdk 0.4.0"),
-        (by_variable.env("ROCTAPE_PMC", "SQ_WAVS"), "gfx90a has no SQ_WAVS"),
+        (by_variable().env("ROCTAPE_PMC", "SQ_WAVS"), "gfx90a has no SQ_WAVS"),
+        (by_variable().env("ROCTAPE_PMC", "SQ_WAVES").env("ROCTAPE_PC_SAMPLING", "1"), "can hang the GPU"),
     ] {
         let trace = run.trace();
         assert_eq!(trace.rows("kernels").len(), 4);
