@@ -8,6 +8,8 @@ use crate::flight::{FlightOptions, Keep};
 
 /// What is kept is cut into about this many pieces.
 const PIECES: u64 = 8;
+/// A piece without events does not age until it has this much, so that a pause lets nothing go.
+const MAX_EVENTLESS_BYTES: u64 = 1 << 20;
 /// The longest that a snapshot waits for the GPU work that was in flight.
 const MAX_GPU_WAIT_NS: u64 = 1_000_000_000;
 /// After a snapshot, triggers gather for this long before they get the next.
@@ -150,12 +152,12 @@ impl Flight {
         is_slipping || now.ns >= self.held_until_ns && has_waited()
     }
 
-    pub fn is_piece_full(&self, now: Moment) -> bool {
+    pub fn is_piece_full(&self, now: Moment, has_events: bool) -> bool {
         let keep = self.options.keep;
-        let event_bytes = (now.offset - self.mark.piece_offset).saturating_sub(self.opening_bytes);
-        event_bytes > 0
-            && (keep.bytes.is_some_and(|bytes| event_bytes >= bytes / PIECES)
-                || keep.piece_ns().is_some_and(|ns| now.ns.saturating_sub(self.mark.piece_ns) >= ns))
+        let new_bytes = (now.offset - self.mark.piece_offset).saturating_sub(self.opening_bytes);
+        let is_old = keep.piece_ns().is_some_and(|ns| now.ns.saturating_sub(self.mark.piece_ns) >= ns);
+        keep.bytes.is_some_and(|bytes| new_bytes >= bytes / PIECES)
+            || is_old && (has_events || new_bytes >= MAX_EVENTLESS_BYTES)
     }
 
     /// Moves on to the next piece. With `takes_snapshot`, returns the number of the one that waited.

@@ -9,6 +9,7 @@ mod pauses;
 use hashbrown::HashMap;
 
 use self::launches::InFlight;
+pub use self::open_state::Listing;
 use self::pauses::{OpenRange, Pauses};
 use super::catalog::{Catalog, Definition, Key};
 use super::clock::Converter;
@@ -122,6 +123,8 @@ pub struct Assembler {
     pub catalog: Catalog,
     /// The latest time of the threads that are no longer followed.
     pub earlier_ns: u64,
+    /// Set by every record but those of ranges that lie wholly in a pause.
+    pub has_visible_change: bool,
     texts: Texts,
     kept_text_bytes: usize,
     threads: Vec<Thread>,
@@ -139,6 +142,7 @@ impl Assembler {
             next_call_id: 1,
             catalog,
             earlier_ns: 0,
+            has_visible_change: false,
             texts: Texts::default(),
             kept_text_bytes: 0,
             threads: Vec::new(),
@@ -190,6 +194,7 @@ impl Assembler {
             ..thread.new_call(enter.header, start_ns, &mut self.next_call_id)
         };
         self.encoder.push(&row, &self.texts);
+        self.has_visible_change = true;
         true
     }
 
@@ -203,6 +208,8 @@ impl Assembler {
         let len_bytes = header.value() as usize;
         let recording = header.has(flag::RECORDING);
         let Some(kind) = header.kind() else { return Ok(()) };
+        self.has_visible_change |=
+            recording || !matches!(kind, Kind::Push | Kind::Pop | Kind::RangeStart | Kind::RangeStop);
         match kind {
             Kind::Enter => {
                 let mut row = thread.new_call(header, now_ns, &mut self.next_call_id);
@@ -237,6 +244,7 @@ impl Assembler {
                 if let Some(row) = thread.ranges.pop().and_then(|open| pauses.close(open, now_ns, recording))
                 {
                     encoder.push(&row, texts);
+                    self.has_visible_change = true;
                 }
             }
             Kind::Mark => {
@@ -248,6 +256,7 @@ impl Assembler {
                 let open = self.process_ranges.remove(&record.body(0)).ok_or(Early)?;
                 if let Some(row) = pauses.close(open, now_ns, recording) {
                     encoder.push(&row, texts);
+                    self.has_visible_change = true;
                 }
             }
             Kind::Row => self.take_row(ring, record, now_ns),

@@ -7,6 +7,15 @@ use super::{Assembler, OpenCall};
 use crate::format::tables::{Call, Kernel, Pause, Range, RangeKind, Snapshot, Transfer};
 use crate::format::{Cell, MAX_COLUMNS, Malformed, Row, Segment, SegmentEncoder, parse_segments};
 
+/// How much of the open state to list.
+#[derive(Clone, Copy)]
+pub struct Listing {
+    /// Of each kind that can run to thousands.
+    pub limit: usize,
+    /// The ranges that lie wholly in a pause.
+    pub has_hidden: bool,
+}
+
 impl Assembler {
     /// A time that is not before anything taken in.
     pub fn latest_ns(&self) -> u64 {
@@ -19,9 +28,9 @@ impl Assembler {
         oldest.into_iter().flatten().map(|words| words[column::START]).min()
     }
 
-    /// Encodes the open state at `time_ns`, with at most `limit` of each kind that can run to thousands.
-    /// Returns the row that closes it in a file.
-    pub fn encode_open(&self, encoder: &mut SegmentEncoder, time_ns: u64, limit: usize) -> Snapshot {
+    /// Encodes the open state at `time_ns`. Returns the row that closes it in a file.
+    pub fn encode_open(&self, encoder: &mut SegmentEncoder, time_ns: u64, listing: Listing) -> Snapshot {
+        let Listing { limit, has_hidden } = listing;
         let since = |start_ns: u64| time_ns.wrapping_sub(start_ns) as i64;
         for OpenCall { row, .. } in self.threads.iter().flat_map(|thread| &thread.calls) {
             encoder.push(&Call { duration_ns: since(row.start_ns), ..*row }, &self.texts);
@@ -29,7 +38,10 @@ impl Assembler {
         let thread_ranges = self.threads.iter().flat_map(|thread| &thread.ranges);
         for &open in thread_ranges.chain(self.process_ranges.values().take(limit)) {
             let OpenRange { row, hidden, .. } = self.pauses.settled(open);
-            encoder.push(&Range { duration_ns: since(row.start_ns), cut_end: hidden, ..row }, &self.texts);
+            if has_hidden || !hidden {
+                encoder
+                    .push(&Range { duration_ns: since(row.start_ns), cut_end: hidden, ..row }, &self.texts);
+            }
         }
         self.pauses.open_until(time_ns).for_each(|pause| encoder.push(&pause, &self.texts));
         for table in [Kernel::TABLE, Transfer::TABLE] {

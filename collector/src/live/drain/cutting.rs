@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::Ordering;
 
-use super::{Drain, PERIODIC_LIMIT};
+use super::{AT_CUT, Drain, PERIODIC};
 use crate::format::tables::{Ending, Outcome, key};
 use crate::format::{Indexer, file_header};
 use crate::live::catalog::Definition;
@@ -63,7 +63,8 @@ impl Drain<'_> {
 
     pub(super) fn cut_if_due<E>(&mut self, write: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
         let takes_snapshot = self.flight.is_snapshot_due(self.now(), || self.oldest_awaited_ns());
-        if takes_snapshot || self.flight.is_piece_full(self.now()) {
+        let has_events = self.assembler.encoder.events > self.events_before_piece;
+        if takes_snapshot || self.flight.is_piece_full(self.now(), has_events) {
             self.cut(takes_snapshot, write)
         } else {
             Ok(())
@@ -89,7 +90,7 @@ impl Drain<'_> {
             self.assembler.end_batch(self.now().ns);
         }
         let time_ns = self.now().ns.max(self.assembler.latest_ns());
-        self.add_snapshot(time_ns, PERIODIC_LIMIT);
+        self.add_snapshot(time_ns, AT_CUT);
         self.assembler.push(&Ending { time_ns, outcome: Some(Outcome::Continued) });
         self.assembler.end_batch(time_ns);
         self.hand_over(&mut write)?;
@@ -104,10 +105,11 @@ impl Drain<'_> {
         pieces.newest.store(next, Ordering::Release);
 
         self.indexer = Indexer::new();
+        self.events_before_piece = self.assembler.encoder.events;
         self.assembler.begin_piece();
         self.add_anchor();
         self.assembler.end_batch(time_ns);
-        self.add_snapshot(time_ns, PERIODIC_LIMIT);
+        self.add_snapshot(time_ns, PERIODIC);
         self.commit(write)?;
         self.flight.opening_bytes = self.file_bytes - self.flight.mark.piece_offset;
         Ok(())

@@ -6,7 +6,7 @@ mod cutting;
 use std::sync::atomic::Ordering;
 
 use super::arena::Arena;
-use super::assembler::{Assembler, Early, Record, SPARE_TEXT_BYTES};
+use super::assembler::{Assembler, Early, Listing, Record, SPARE_TEXT_BYTES};
 use super::catalog::{Catalog, Definition};
 use super::checkpoint::{Checkpoint, RingMark};
 use super::clock::{Converter, read_ns};
@@ -23,9 +23,11 @@ const SHARED_RING: usize = 0;
 const BATCH_BYTES: usize = 1 << 20;
 const ANCHOR_PERIOD_NS: u64 = 60_000_000_000;
 const SNAPSHOT_PERIOD_NS: u64 = 90_000_000;
-/// The kernels in flight that a periodic snapshot lists; a checkpoint and the last snapshot list more.
-const PERIODIC_LIMIT: usize = 32;
-const FULL_LIMIT: usize = 1 << 14;
+/// It is not renewed as ranges come and go in a pause, so it must not list them.
+const PERIODIC: Listing = Listing { limit: 32, has_hidden: false };
+const AT_CUT: Listing = Listing { has_hidden: true, ..PERIODIC };
+/// For a checkpoint and the last snapshot.
+const FULL: Listing = Listing { limit: 1 << 14, has_hidden: true };
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Cursor {
@@ -73,6 +75,8 @@ pub struct Drain<'a> {
     snapshot_is_stale: bool,
     snapshot_was_empty: bool,
     has_progressed: bool,
+    /// The count of events when the piece began.
+    events_before_piece: u64,
 }
 
 impl<'a> Drain<'a> {
@@ -138,6 +142,7 @@ impl<'a> Drain<'a> {
             // A file that was begun may end with a snapshot, which a new one has to supersede.
             snapshot_was_empty: checkpoint.file_bytes == 0,
             has_progressed: false,
+            events_before_piece: 0,
         }
     }
 
@@ -146,12 +151,17 @@ impl<'a> Drain<'a> {
     pub fn batch<E>(&mut self, mut write: impl FnMut(&[u8]) -> Result<(), E>) -> Result<bool, E> {
         let stop = self.read_rings();
         let now_ns = self.converter.now_ns();
-        self.add_bookkeeping(now_ns);
+        self.add_losses(now_ns);
+        // A paused program's ranges pass through the rings too, and must not grow the file.
+        let has_changed = std::mem::take(&mut self.assembler.has_visible_change);
+        if has_changed && self.anchor_ns.is_none_or(|last_ns| now_ns >= last_ns + ANCHOR_PERIOD_NS) {
+            self.add_anchor();
+        }
         self.assembler.end_batch(now_ns);
         self.check_triggers();
-        self.snapshot_is_stale |= self.has_progressed;
+        self.snapshot_is_stale |= has_changed;
         if self.snapshot_is_stale && now_ns >= self.snapshot_ns + SNAPSHOT_PERIOD_NS {
-            self.add_snapshot(now_ns, PERIODIC_LIMIT);
+            self.add_snapshot(now_ns, PERIODIC);
         }
         self.commit(&mut write)?;
         self.cut_if_due(write)?;
@@ -188,7 +198,7 @@ impl<'a> Drain<'a> {
             self.cut(true, &mut write)?;
         }
         let time_ns = self.converter.now_ns().max(self.assembler.latest_ns());
-        self.add_snapshot(time_ns, FULL_LIMIT);
+        self.add_snapshot(time_ns, FULL);
         self.assembler.cut_everything(time_ns);
         self.assembler.end_batch(time_ns);
         self.assembler.push(&Ending { time_ns, outcome: Some(outcome) });
@@ -274,16 +284,13 @@ impl<'a> Drain<'a> {
         stop
     }
 
-    fn add_bookkeeping(&mut self, time_ns: u64) {
+    fn add_losses(&mut self, time_ns: u64) {
         for (&cause, reported) in LossCause::ALL.iter().zip(&mut self.reported_losses) {
             let total = self.arena.header().losses[cause as usize].load(Ordering::Relaxed);
             if total > *reported {
                 self.assembler.push(&Loss { time_ns, cause: Some(cause), count: total - *reported });
                 *reported = total;
             }
-        }
-        if self.has_progressed && self.anchor_ns.is_none_or(|last_ns| time_ns >= last_ns + ANCHOR_PERIOD_NS) {
-            self.add_anchor();
         }
     }
 
@@ -293,9 +300,9 @@ impl<'a> Drain<'a> {
         self.anchor_ns = Some(time_ns);
     }
 
-    fn add_snapshot(&mut self, time_ns: u64, limit: usize) {
+    fn add_snapshot(&mut self, time_ns: u64, listing: Listing) {
         let time_ns = time_ns.max(self.assembler.latest_ns());
-        let snapshot = self.assembler.encode_open(&mut self.open_encoder, time_ns, limit);
+        let snapshot = self.assembler.encode_open(&mut self.open_encoder, time_ns, listing);
         let is_empty = self.open_encoder.bytes.is_empty();
         if !(is_empty && self.snapshot_was_empty) {
             self.assembler.encoder.bytes.append(&mut self.open_encoder.bytes);
@@ -328,7 +335,7 @@ impl<'a> Drain<'a> {
 
     fn store_checkpoint(&mut self) {
         let definitions = self.assembler.catalog.store(self.arena);
-        let open = self.assembler.encode_open(&mut self.open_encoder, self.converter.now_ns(), FULL_LIMIT);
+        let open = self.assembler.encode_open(&mut self.open_encoder, self.converter.now_ns(), FULL);
         self.tally = Tally {
             events: self.assembler.encoder.events,
             dropped: self.reported_losses.iter().sum(),
