@@ -124,6 +124,15 @@ impl Switches {
         })
     }
 
+    /// For a forked child. The services stay as they are: another thread may have held the SDK's locks.
+    pub fn forget_window(&mut self) {
+        if self.window.take().is_some() {
+            self.is_paused |= std::mem::take(&mut self.window_has_resumed);
+            EPOCH.fetch_add(1, Ordering::Release);
+            set_gate(self.gate());
+        }
+    }
+
     /// Reads the clock while every thread that comes to the gate waits for the registry, which we hold.
     /// So whoever saw the old state looked before the edge, and whoever sees the new one looks after it.
     fn cross_edge(&self, before: u8, stamp: impl FnOnce() -> u64) -> u64 {

@@ -20,12 +20,20 @@ pub struct Filters {
     functions: Vec<&'static Function>,
     /// By symbol, its launches under the current filters; `None` if they reject its name.
     launches: BTreeMap<u64, Option<u64>>,
+    /// Those under the program's filters, while a window's own are in force.
+    set_aside: Option<BTreeMap<u64, Option<u64>>>,
     next_row_id: u64,
 }
 
 impl Filters {
     pub const fn new() -> Self {
-        Self { current: None, functions: Vec::new(), launches: BTreeMap::new(), next_row_id: 1 }
+        Self {
+            current: None,
+            functions: Vec::new(),
+            launches: BTreeMap::new(),
+            set_aside: None,
+            next_row_id: 1,
+        }
     }
 
     /// Functions are all known before the first filters are applied.
@@ -46,12 +54,28 @@ impl Filters {
 
     pub fn forget_symbol(&mut self, symbol: u64) {
         self.launches.remove(&symbol);
+        if let Some(launches) = &mut self.set_aside {
+            launches.remove(&symbol);
+        }
     }
 
-    /// Replaces the filters, and counts each kernel's launches from 1 again.
+    /// Puts a window's own filters in force, which count each kernel's launches from 1.
+    pub fn apply_own(&mut self, filters: &CaptureFilters) {
+        let launches = std::mem::take(&mut self.launches);
+        self.set_aside.get_or_insert(launches);
+        self.replace(filters);
+    }
+
+    /// Puts in force those that the program was launched with. Their counts go on from where they were.
     pub fn apply(&mut self, filters: &CaptureFilters) {
+        if let Some(launches) = self.set_aside.take() {
+            self.launches = launches;
+        }
+        self.replace(filters);
+    }
+
+    fn replace(&mut self, filters: &CaptureFilters) {
         let old = self.current.replace(filters.clone()).unwrap_or_default();
-        self.launches.clear();
         FILTERS_KERNELS.store(filters.filters_kernels(), Ordering::Relaxed);
         if old == *filters {
             return;

@@ -195,6 +195,7 @@ pub fn handle_forks() {
         crate::pc_sampling::forget_after_fork();
         if let Some(mut registry) = HELD_ACROSS_FORK.take().map(std::mem::ManuallyDrop::into_inner) {
             registry.symbols.forget_announcements();
+            registry.restart_ranges_after_fork();
             if registry.uses_gpu {
                 exit::note_inherited_gpu();
             }

@@ -108,12 +108,27 @@ impl Registry {
         }
     }
 
+    /// A forked child counts ranges and numbers their windows by itself. It has only the forking thread.
+    pub fn restart_ranges_after_fork(&mut self) {
+        let is_inside = self.windows.ranges.restart_after_fork();
+        let Self { switches, windows, .. } = self;
+        let is_open = windows.open().is_some();
+        match windows.latest.as_mut().filter(|window| window.row.opened_by == Some(Opener::Range)) {
+            Some(window) if is_open && is_inside => window.row.id = 1,
+            Some(_) => {
+                windows.latest = None;
+                switches.forget_window();
+            }
+            None => {}
+        }
+    }
+
     fn window_options(&self) -> Result<&'static Options, &'static str> {
         self.windows.options.filter(|_| !control::is_over()).ok_or(TOO_LATE)
     }
 
     pub fn open_window(&mut self, request: Request) -> Result<(), String> {
-        let options = self.window_options()?;
+        self.window_options()?;
         if let Some(open) = self.windows.open() {
             return Err(format!("window {} is open: stop it first", open.row.id));
         }
@@ -121,7 +136,9 @@ impl Registry {
         let is_partial = domains != self.armed();
         let Self { switches, filters: in_force, windows, .. } = self;
         let start_ns = switches.open_window(if is_partial { domains } else { Domains::ALL }, || {
-            in_force.apply(filters.as_ref().unwrap_or(&options.filters));
+            if let Some(own) = &filters {
+                in_force.apply_own(own);
+            }
         });
         let next = windows.latest.as_ref().map_or(1, |last| last.row.id + 1);
         // A rank that is late for the first windows gives the others the numbers that its peers do.

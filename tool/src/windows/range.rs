@@ -33,6 +33,14 @@ impl Ranges {
     pub const fn new() -> Self {
         Self { occurrences: 0, unended: 0, started: BTreeSet::new() }
     }
+
+    /// Keeps only the occurrence that this thread is in, as the first. Returns whether there is one that is wanted.
+    pub fn restart_after_fork(&mut self) -> bool {
+        let (depth, is_wanted) = INSIDE.get();
+        let is_kept = depth > 0 && is_wanted;
+        *self = Self { occurrences: u64::from(depth > 0), unended: u64::from(is_kept), ..Self::new() };
+        is_kept
+    }
 }
 
 pub(super) fn watch(name: &'static str) {
