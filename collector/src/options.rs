@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use crate::filters::{CaptureFilters, Occurrences};
-use crate::flight::{FlightOptions, Keep, Trigger};
+use crate::flight::{FlightOptions, Keep, Trigger, Watched};
 use crate::format::tables::{Domain, FilterKind};
 use crate::pc_sampling::{Method, SamplingOptions};
 use crate::schedule::Schedule;
@@ -343,6 +343,9 @@ impl Options {
             errors.push(format!("the options for windows: {cause}"));
             (options.schedule, options.range) = Default::default();
         }
+        if let Err(cause) = options.check_triggers() {
+            errors.push(format!("ROCTAPE_SNAPSHOT_WHEN: {cause}"));
+        }
         if let Err(cause) = options.sampling.check(options.traces(Domain::Kernels)) {
             errors.push(format!("the options for PC sampling: {cause}"));
             options.sampling = Default::default();
@@ -360,6 +363,23 @@ impl Options {
             Some(_) if !self.traces(Domain::Markers) => Err("--range needs the markers domain"),
             _ => self.schedule.check(),
         }
+    }
+
+    /// A trigger sees only what is recorded.
+    pub fn check_triggers(&self) -> Result<(), String> {
+        for trigger in &self.flight.triggers {
+            let domain = match trigger {
+                Trigger::Slow { watched: Watched::Range, .. } => Domain::Markers,
+                Trigger::Slow { watched: Watched::Kernel, .. } => Domain::Kernels,
+                // It may be a function of an API that was added.
+                Trigger::Slow { name, .. } if !name.starts_with("hip") && !self.added.is_empty() => continue,
+                Trigger::Slow { .. } | Trigger::FailedCall => Domain::Hip,
+            };
+            if !self.traces(domain) {
+                return Err(format!("'{trigger}' can never fire without the {} domain", domain.name()));
+            }
+        }
+        Ok(())
     }
 
     /// Whether nothing is recorded outside the windows that they ask for.
