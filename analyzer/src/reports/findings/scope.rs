@@ -111,14 +111,25 @@ fn stalled(steady: &[Step], median_ns: u64, whole: &Range<u64>) -> Vec<Stalled> 
     if steady.len() < MIN_STEPS_TO_STALL {
         return Vec::new();
     }
-    let mut kernel_times: Vec<_> = steady.iter().map(|step| step.kernel_ns).collect();
-    kernel_times.sort_unstable();
+    let median_kernel_ns = median(steady.iter().map(|step| step.kernel_ns));
+    // Where most steps launch nothing, the others would all be stalls, and leave no kernel to judge.
+    let working = || steady.iter().filter(|step| step.kernel_ns > 0).map(|step| step.duration_ns);
+    let usual_working_ns = if median_kernel_ns == 0 { median(working()).saturating_mul(2) } else { 0 };
     let judge = |step: &Step| {
+        if step.kernel_ns > 0 && step.duration_ns <= usual_working_ns {
+            return None;
+        }
         let extra_ns = step.duration_ns.saturating_sub(median_ns);
-        let lost_ns = extra_ns.saturating_sub(step.kernel_ns.saturating_sub(kernel_times[steady.len() / 2]));
+        let lost_ns = extra_ns.saturating_sub(step.kernel_ns.saturating_sub(median_kernel_ns));
         (lost_ns > extra_ns / 2).then(|| Stalled { during: step.start_ns..step.end_ns(), lost_ns })
     };
     steady.iter().filter(|step| step.is_slow && step.end_ns() <= whole.end).filter_map(judge).collect()
+}
+
+fn median(times_ns: impl Iterator<Item = u64>) -> u64 {
+    let mut times_ns: Vec<_> = times_ns.collect();
+    times_ns.sort_unstable();
+    times_ns.get(times_ns.len() / 2).copied().unwrap_or(0)
 }
 
 fn joined(mut intervals: Vec<Range<u64>>) -> Vec<Range<u64>> {
