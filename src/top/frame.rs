@@ -45,6 +45,8 @@ pub struct Frame {
     pub interval_ns: u64,
     /// How far back the kernels reach.
     pub recent_ns: u64,
+    /// Whether `--keep` has let earlier events go.
+    pub lacks_beginning: bool,
     pub notes: Vec<String>,
 }
 
@@ -71,6 +73,7 @@ impl Frame {
         }
         let recent = duration(self.recent_ns);
         match self.recent_ns {
+            0 if self.lacks_beginning => writeln!(text, "\nNo kernel is left in what is kept.")?,
             0 => writeln!(text, "\nNo kernel has been recorded yet.")?,
             _ if self.kernels.is_empty() => writeln!(text, "\nNo kernel was recorded in the last {recent}.")?,
             _ => {

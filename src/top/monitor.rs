@@ -122,6 +122,7 @@ impl Monitor {
         frame.gpus = self.history.update(trace, until_ns, window_of)?;
         frame.steps = steps::latest(trace, recent, self.step.as_ref())?;
         frame.recent_ns = recent.until_ns - recent.since_ns;
+        frame.lacks_beginning = trace.processes().iter().any(|process| process.lacks_its_beginning());
         let kernels = reports::kernels(trace, recent)?;
         frame.kernel_columns = kernels.columns().to_vec();
         frame.kernels = kernels.collect::<Result<_, _>>()?;

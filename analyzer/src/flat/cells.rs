@@ -135,6 +135,10 @@ impl<'a> Rows<'a> {
                 self.texts(position, |word| names.get(word.checked_sub(1)? as usize).map(|&name| name.into()))
             }
             Storage::Signed => self.integers(position, |word| Some(i64::from_word(word))),
+            // A capture filter's 0 is no reading of the clock: it has held from the start.
+            Storage::Unsigned if declared.name == "since_ns" => self.integers(position, |word| {
+                Some(if word == 0 { 0 } else { self.process.signed_trace_ns(word) })
+            }),
             _ if declared.meaning == Meaning::Time => {
                 self.integers(position, |word| Some(self.process.signed_trace_ns(number(declared, word)?)))
             }

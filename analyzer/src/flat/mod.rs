@@ -6,7 +6,9 @@ mod columns;
 mod processes;
 mod read;
 
-use roctape_collector::format::tables::{self, CodeObject, Device, Loss, Pause, Symbol};
+use roctape_collector::format::tables::{
+    self, CaptureFilter, CaptureWindow, CodeObject, Device, Loss, Pause, Symbol, Trigger,
+};
 use roctape_collector::format::{self, Row};
 
 pub use cells::{Cells, Rows};
@@ -44,8 +46,9 @@ pub enum Kind {
 
 /// `processes` comes last, since reading the others is what finds damage.
 pub fn tables() -> Vec<Table> {
-    let others =
-        [Pause::TABLE, Loss::TABLE, tables::Trigger::TABLE, Symbol::TABLE, CodeObject::TABLE, Device::TABLE];
+    let of_recording =
+        [Pause::TABLE, Loss::TABLE, Trigger::TABLE, CaptureWindow::TABLE, CaptureFilter::TABLE];
+    let others = of_recording.into_iter().chain([Symbol::TABLE, CodeObject::TABLE, Device::TABLE]);
     let declared = tables::EVENTS.iter().copied().chain(others).map(|table| Table {
         name: table.name,
         doc: table.doc,

@@ -1,5 +1,6 @@
 //! When the recorder was not looking, or not at everything: pauses and capture filters.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use roctape_collector::format::Span;
@@ -55,19 +56,42 @@ impl Process {
         self.kernels_filtered().iter().any(|during| !window.clip(during.start, during.end).is_empty())
     }
 
-    /// The filters that ever held, as their flags.
+    /// The flags of the filters that held at each of some moments, which are in order.
+    fn flags_at(&self, moments_ns: impl Iterator<Item = u64>) -> Vec<String> {
+        let flag = |filter: &&CaptureFilter| format!("--{} '{}'", filter.kind.name(), filter.value);
+        let (mut coming, mut latest) = (self.capture_filters.iter().peekable(), BTreeMap::new());
+        let flags = |at_ns: u64| {
+            while let Some(filter) = coming.next_if(|filter| filter.during.start <= at_ns) {
+                latest.insert(filter.kind, filter);
+            }
+            latest.values().filter(|filter| at_ns < filter.during.end).map(flag).collect::<Vec<_>>().join(" ")
+        };
+        moments_ns.map(flags).collect()
+    }
+
+    /// For each window, its filters as flags.
+    pub fn window_flags(&self) -> Vec<String> {
+        self.flags_at(self.windows.iter().map(|window| window.during.start))
+    }
+
+    /// Each set of filters that held together, as flags.
     pub fn capture_flags(&self) -> Vec<String> {
-        let flag = |filter: &CaptureFilter| format!("--{} '{}'", filter.kind.name(), filter.value);
-        let flags: indexmap::IndexSet<_> = self.capture_filters.iter().map(flag).collect();
-        flags.into_iter().collect()
+        // Between windows, those of the launch hold.
+        let ends_ns =
+            [self.cut_ns.unwrap_or(0), u64::MAX - 1].into_iter().filter(|_| !self.has_chosen_window);
+        let sets = self.flags_at(ends_ns).into_iter().chain(self.window_flags());
+        let sets: indexmap::IndexSet<_> = sets.filter(|flags| !flags.is_empty()).collect();
+        sets.into_iter().collect()
     }
 
     /// A filtered trace is whole, and yet its totals are not the program's.
     pub(super) fn filter_warning(&self) -> Option<String> {
-        const MAX_FLAGS: usize = 5;
-        let mut flags = self.capture_flags();
-        if flags.len() > MAX_FLAGS {
-            flags.splice(MAX_FLAGS.., ["and others".into()]);
+        const MAX_SETS: usize = 3;
+        let mut sets = self.capture_flags();
+        if sets.is_empty() {
+            sets.push("capture filters".into());
+        } else if sets.len() > MAX_SETS {
+            sets.splice(MAX_SETS.., ["others".into()]);
         }
         let has =
             |of_kernels| self.capture_filters.iter().any(|filter| filter.kind.is_of_kernels() == of_kernels);
@@ -77,7 +101,7 @@ impl Process {
             (true, true) => "kernels and calls are left out, and the GPU's idle time is unknown",
             (false, true) => "calls are left out",
         };
-        Some(format!("recorded with {}: {what}", flags.join(" ")))
+        Some(format!("recorded with {}: {what}", sets.join(", and at other times with ")))
     }
 }
 

@@ -19,6 +19,8 @@ pub struct CaptureWindow {
     pub during: Range<u64>,
     pub opened_by: Option<Opener>,
     pub domains: Domains,
+    /// Its beginning was let go with the earlier pieces.
+    pub is_cut: bool,
 }
 
 impl CaptureWindow {
@@ -51,15 +53,36 @@ impl CaptureWindow {
 
 impl Process {
     pub(super) fn load_windows(&mut self) -> Result<()> {
-        let mut windows = BTreeMap::new();
+        let (mut windows, kept_since_ns) = (BTreeMap::new(), self.cut_ns.unwrap_or(0));
         self.each_row(|_, row: tables::CaptureWindow, texts| {
             let domains = Domains::of_known_names(texts.get(row.domains).unwrap_or_default());
             let during = row.start_ns..row.end_ns.unwrap_or(u64::MAX).max(row.start_ns);
+            let (number, is_cut) = (row.id, row.start_ns < kept_since_ns);
             windows
-                .insert(row.id, CaptureWindow { number: row.id, during, opened_by: row.opened_by, domains });
+                .insert(number, CaptureWindow { number, during, opened_by: row.opened_by, domains, is_cut });
         })?;
-        self.windows = windows.into_values().collect();
+        // Every piece repeats the latest window, even if all that it held is gone.
+        let is_gone = |window: &CaptureWindow| window.is_cut && window.during.end <= kept_since_ns;
+        let (gone, kept): (Vec<_>, Vec<_>) = windows.into_values().partition(is_gone);
+        let before_cut =
+            kept.first().filter(|first| first.is_cut).map(|first| first.number.saturating_sub(1));
+        self.last_lost_window = gone.last().map(|last| last.number).or(before_cut).unwrap_or(0);
+        self.windows = kept;
         Ok(())
+    }
+
+    pub(super) fn cut_window_note(&self) -> Option<String> {
+        let cut = self.windows.first().filter(|window| window.is_cut)?;
+        Some(format!("window {} is cut: its beginning was let go, and only the rest is counted", cut.number))
+    }
+
+    /// Says which windows went with the earlier pieces.
+    pub(super) fn lost_windows_note(&self) -> Option<String> {
+        match self.last_lost_window {
+            0 => None,
+            1 => Some("window 1 was let go with the earlier pieces".into()),
+            last => Some(format!("windows 1 to {last} were let go with the earlier pieces")),
+        }
     }
 
     /// The windows that left out a domain which the process was launched with.
@@ -109,6 +132,11 @@ impl Trace {
         let has_it = |process: &Process| process.windows.iter().any(is_chosen);
         let lacking = self.processes.iter().filter(|process| !has_it(process)).count();
         if lacking == self.processes.len() {
+            let losers =
+                self.processes.iter().filter(|process| (1..=process.last_lost_window).contains(&number));
+            if let Some(note) = losers.filter_map(Process::lost_windows_note).next() {
+                return Err(Error::Unmet(format!("{note}: a larger --keep or a snapshot saves a window")));
+            }
             let all = self.processes.iter().flat_map(|process| &process.windows).map(|window| window.number);
             return Err(Error::Unmet(match all.clone().min().zip(all.max()) {
                 None => {
@@ -133,6 +161,15 @@ impl Trace {
         }
         self.chosen = Some(self.time_of_chosen_window()?);
         Ok(self)
+    }
+
+    /// Whether a window that is looked at left the domain out.
+    pub fn has_window_without(&self, domain: Domain) -> bool {
+        self.processes.iter().any(|process| process.windows_without(domain).next().is_some())
+    }
+
+    pub fn lost_windows_warnings(&self) -> Vec<String> {
+        self.say_of_processes(|process| Vec::from_iter(process.lost_windows_note()))
     }
 
     pub fn has_chosen_window(&self) -> bool {

@@ -17,12 +17,23 @@ pub(super) fn align(processes: &mut [Process]) -> u64 {
             Some((boot + i128::from(first_ns), boot + i128::from(last_ns)))
         })
     };
-    let first = extents().map(|(start, _)| start).min().unwrap_or(0);
-    let last = extents().map(|(_, end)| end).max().unwrap_or(0);
+    let first_moment = || {
+        let moment = |(process, boot): (&Process, &i128)| Some(boot + i128::from(first_moment_ns(process)?));
+        processes.iter().zip(&boots).filter_map(moment).min()
+    };
+    let first = extents().map(|(start, _)| start).min().or_else(first_moment).unwrap_or(0);
+    let last = extents().map(|(_, end)| end).max().unwrap_or(first);
     for (process, boot) in processes.iter_mut().zip(boots) {
         process.origin_ns = first - boot;
     }
     (last - first).clamp(0, u64::MAX.into()) as u64
+}
+
+/// What time counts from in a trace without events.
+fn first_moment_ns(process: &Process) -> Option<u64> {
+    let pauses = process.pauses.iter().map(|pause| pause.start_ns);
+    let windows = process.windows.iter().map(|window| window.during.start);
+    pauses.chain(windows).chain(process.triggers.iter().map(|(row, _)| row.start_ns)).min()
 }
 
 /// The wall-clock time at which a process's clock read zero, by the first process to share that clock.

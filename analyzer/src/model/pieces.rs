@@ -130,6 +130,7 @@ impl Process {
                 None => "the trace begins in mid-run: the earlier pieces were not read".into(),
             });
         }
+        notes.extend(self.cut_window_note());
         let older = self.triggers.len().saturating_sub(MAX_TRIGGERS_SHOWN);
         if older > 0 {
             notes.push(format!(

@@ -91,6 +91,8 @@ pub struct Process {
     pub(super) cut_ns: Option<u64>,
     /// In order. Once one is chosen, it is the only one.
     pub windows: Vec<super::CaptureWindow>,
+    /// The windows up to this number were let go with the earlier pieces.
+    pub(super) last_lost_window: u64,
     pub(super) has_chosen_window: bool,
     labels: HashMap<(Subject, u64), String>,
     pub(super) boot_unix_ns: Option<i128>,
@@ -121,6 +123,7 @@ impl Process {
             triggers: Vec::new(),
             cut_ns: None,
             windows: Vec::new(),
+            last_lost_window: 0,
             has_chosen_window: false,
             labels: HashMap::new(),
             boot_unix_ns: None,

@@ -190,9 +190,11 @@ impl Trace {
         let mut warnings = self.problems.clone();
         warnings.extend(self.say_of_processes(Process::problems));
         if self.event_count() == 0 {
-            let was_paused =
-                self.processes().iter().any(|process| process.row_count(tables::Pause::TABLE) > 0);
+            let was_paused = self.processes.iter().any(|process| !process.paused().is_empty());
             let cause = match was_paused {
+                _ if self.processes.iter().any(Process::lacks_its_beginning) => {
+                    "the pieces that are left have none"
+                }
                 true => "recording was paused whenever the program used the GPU",
                 false if self.processes.iter().all(Process::is_imported) => {
                     "the files that were read have none"
@@ -220,7 +222,7 @@ impl Trace {
     }
 
     /// Says each thing once, with whom it is true of, so that a thousand ranks give one line.
-    fn say_of_processes(&self, say: impl Fn(&Process) -> Vec<String>) -> Vec<String> {
+    pub(super) fn say_of_processes(&self, say: impl Fn(&Process) -> Vec<String>) -> Vec<String> {
         let mut said: Vec<(String, &Process, u64)> = Vec::new();
         for process in &self.processes {
             for text in say(process) {

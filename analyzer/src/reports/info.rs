@@ -106,7 +106,7 @@ fn fields<'t>() -> Vec<Field<Info<'t>>> {
         card("pauses", "Pauses", Unit::Count, |row| row.process.row_count(Pause::TABLE).into()),
         card("traced", "Traced", Unit::Text, |row| traced(row.process).into()),
         card("untraced", "Not traced", Unit::Text, |row| untraced(row.process).into()),
-        card("capture_filters", "Filters", Unit::Text, |row| row.process.capture_flags().join(" ").into()),
+        card("capture_filters", "Filters", Unit::Text, |row| row.process.capture_flags().join("; ").into()),
         card("gpus", "GPUs", Unit::Text, |row| gpus(row.process).into()),
         data("simulated", Unit::Text, |row| row.process.is_simulated().into()),
         card("sdk_version", "SDK", Unit::Text, |row| row.process.property(key::SDK_VERSION).into()),

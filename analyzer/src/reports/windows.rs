@@ -11,6 +11,8 @@ struct Listed<'t> {
     process: &'t Process,
     window: &'t CaptureWindow,
     work: Work,
+    has_kernels: bool,
+    flags: String,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -32,8 +34,7 @@ impl Listed<'_> {
     }
 
     fn if_traced(&self, value: u64) -> Value {
-        let is_traced = self.process.why_untraced(Domain::Kernels).is_none();
-        (is_traced && self.window.domains.contains(Domain::Kernels)).then_some(value).into()
+        self.has_kernels.then_some(value).into()
     }
 }
 
@@ -56,30 +57,36 @@ pub fn windows(trace: &Trace, time: Window) -> Result<Report<'_>> {
                 }
             }
         })?;
-        for window in &process.windows {
+        let is_traced = process.why_untraced(Domain::Kernels).is_none();
+        for (window, flags) in process.windows.iter().zip(process.window_flags()) {
             if time.overlaps(process.trace_ns(window.during.start), process.trace_ns(window.during.end)) {
                 let mut work = Work::default();
                 parts.iter().filter_map(|part| part.get(&window.number)).for_each(|&part| work.add(part));
-                listed.push(Listed { process, window, work });
+                let has_kernels = is_traced && window.domains.contains(Domain::Kernels);
+                listed.push(Listed { process, window, work, has_kernels, flags });
             }
         }
     }
     listed.sort_by_key(|row| row.window.number);
-    let mut report = Report::new(trace, fields(trace.processes().len() > 1), listed);
-    report.if_empty = "No windows: `roctape ctl` and `record --duration` or `--range` make them.".into();
+    let mut report = Report::new(trace, fields(trace, &listed), listed);
+    let lost = trace.lost_windows_warnings();
+    report.if_empty = match lost.is_empty() {
+        true => "No windows: `roctape ctl` and `record --duration` or `--range` make them.",
+        false => "No window is left.",
+    }
+    .into();
+    report.own_warnings.extend(lost);
     report.own_warnings.extend(trace.window_warning(time));
     Ok(report)
 }
 
-fn fields<'t>(has_several: bool) -> Vec<Field<Listed<'t>>> {
+fn fields<'t>(trace: &Trace, listed: &[Listed]) -> Vec<Field<Listed<'t>>> {
+    let shown_if = |matters| if matters { Shown::Always } else { Shown::ToPrograms };
     let (new, data) = (Field::<Listed>::new, Field::<Listed>::data);
     vec![
         new("window", "Window", Unit::Id, |row| row.window.number.into()),
-        new("process", "Process", Unit::Name, |row| row.process.title().into()).shown(if has_several {
-            Shown::Always
-        } else {
-            Shown::ToPrograms
-        }),
+        new("process", "Process", Unit::Name, |row| row.process.title().into())
+            .shown(shown_if(trace.processes().len() > 1)),
         data("pid", Unit::Id, |row| row.process.pid().into()),
         data("rank", Unit::Id, |row| row.process.rank().into()),
         new("start_ns", "Start", Unit::Moment, |row| {
@@ -96,5 +103,9 @@ fn fields<'t>(has_several: bool) -> Vec<Field<Listed<'t>>> {
         new("kernel_ns", "GPU time", Unit::Duration, |row| row.if_traced(row.work.kernel_ns)),
         new("domains", "Domains", Unit::Text, |row| row.window.domains.to_string().into())
             .shown(Shown::IfRoom),
+        new("filters", "Filters", Unit::Text, |row| row.flags.as_str().into())
+            .shown(shown_if(listed.iter().any(|row| !row.flags.is_empty()))),
+        new("cut_start", "Cut", Unit::Text, |row| row.window.is_cut.into())
+            .shown(shown_if(listed.iter().any(|row| row.window.is_cut))),
     ]
 }

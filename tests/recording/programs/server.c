@@ -4,6 +4,10 @@
 //              writes "launches-TID": the clock before and after every launch, as 64-bit words.
 //   closer     like busy, but takes the recorder's descriptors for an idle pipe.
 //   forker     like busy, with a child that makes a range each millisecond.
+//   ticker     makes a range each millisecond, with a launch in it, and prints a line for every
+//   100. family     steps 1 to 3 without GPU work. It forks once before step 3 and once in it, and
+//   each
+//              child makes steps 101 to 104.
 //   stuck      launches ten kernels once there is a file named "go". The last takes an hour.
 //   steps N    "step 1" to "step N", each with grid I, and after each grid 1000 + I. In step 7 the
 //              program pauses around grid 2007, and after step 12 it resumes, which it need not.
@@ -116,9 +120,43 @@ static void steps(int count, float *data) {
     CHECK(hipDeviceSynchronize());
 }
 
+static void push_step(int step) {
+    char name[32];
+    snprintf(name, sizeof name, "step %d", step);
+    roctxRangePushA(name);
+}
+
+static void tick(float *data) {
+    for (int step = 0; !exists("stop"); step++) {
+        push_step(step);
+        launch_scale(data, NULL);
+        CHECK(hipDeviceSynchronize());
+        usleep(1000);
+        roctxRangePop();
+        if (step % 100 == 0) say_ready();
+    }
+}
+
+static void fork_steps(int is_in_step) {
+    if (fork() == 0) {
+        if (is_in_step) roctxMarkA("inherited"), roctxRangePop();
+        for (int step = 101; step <= 104; step++) push_step(step), roctxRangePop();
+        exit(0);
+    }
+    wait(NULL);
+}
+
+static int family(void) {
+    for (int step = 1; step <= 2; step++) push_step(step), roctxRangePop();
+    fork_steps(0);
+    push_step(3), fork_steps(1), roctxRangePop();
+    return 0;
+}
+
 int main(int count, char **arguments) {
     const char *mode = arguments[1];
     int number = count > 2 ? atoi(arguments[2]) : rest_us;
+    if (!strcmp(mode, "family")) return family();
     float *data;
     CHECK(hipMalloc((void **)&data, 4096));
     rest_us = number;
@@ -126,6 +164,7 @@ int main(int count, char **arguments) {
     if (!strcmp(mode, "closer")) busy(close_the_recorders_descriptors);
     if (!strcmp(mode, "forker")) busy(fork_a_marker);
     if (!strcmp(mode, "steps")) say_ready(), steps(number, data);
+    if (!strcmp(mode, "ticker")) tick(data);
     if (!strcmp(mode, "stuck")) {
         say_ready();
         while (!exists("go")) usleep(2000);

@@ -3,6 +3,7 @@
 mod clients;
 mod ctl;
 mod exactness;
+mod kept;
 mod planned;
 
 use std::path::PathBuf;

@@ -4,10 +4,15 @@ use super::{Server, record, rows_of, words};
 use crate::intercept::on_both_paths;
 use crate::rig::{Loading, Rig, Trace, assert_contains, number};
 
-on_every_rig!(a_range_switches_at_its_push_and_pop, a_schedule_keeps_its_times);
+on_every_rig!(
+    a_range_switches_at_its_push_and_pop,
+    a_schedule_keeps_its_times,
+    a_forked_child_counts_its_own_ranges
+);
 on_standin!(
     a_range_is_named_with_or_without_its_number,
     analyses_take_a_window,
+    iterations_count_on_across_windows,
     a_window_that_never_opens_is_said
 );
 
@@ -40,6 +45,23 @@ fn a_range_is_named_with_or_without_its_number(rig: &Rig) {
         let trace = record(rig, options, "steps 4").option(format!("--range={name}")).trace();
         assert_eq!((grids(&trace).as_str(), trace.rows("windows").len()), (expected, windows), "{name}");
     }
+}
+
+fn iterations_count_on_across_windows(rig: &Rig) {
+    let trace = record(rig, "--range=step --kernel-iteration-range=2-3", "steps 5").trace();
+    assert_eq!(grids(&trace), "2 3");
+    assert_eq!(trace.report("windows").lines("kernels"), ["0", "1", "1", "0", "0"]);
+}
+
+fn a_forked_child_counts_its_own_ranges(rig: &Rig) {
+    record(rig, "--range=step --occurrences=2-3", "family").output("run").succeeds();
+    let query = "select group_concat(name, ', ') as names from (select * from ranges order by start_ns) \
+                 group by process order by names";
+    let ranges = rows_of(&rig.roctape(&["sql", "run", query, "--format=json"]).succeeds());
+    // The step that a child is born in is its first.
+    assert_eq!(ranges.lines("names"), ["step 101, step 102", "step 102, step 103", "step 2, step 3"]);
+    let marks = rig.roctape(&["sql", "run", "select name from marks", "--format=json"]).succeeds();
+    assert_eq!(rows_of(&marks).lines("name"), ["inherited"]);
 }
 
 fn analyses_take_a_window(rig: &Rig) {
@@ -109,6 +131,10 @@ fn malformed_options_are_refused_before_the_program_starts() {
         ("--range=step --occurrences=0", "counted from 1"),
         ("--range=step --delay=1s", "does not go with"),
         ("--range=step --no-trace=markers", "needs the markers domain"),
+        ("--snapshot-when=step>1us --no-trace=markers", "can never fire without the markers domain"),
+        ("--snapshot-when=kernel:a>1us --no-trace=kernels", "can never fire without the kernels domain"),
+        ("--snapshot-when=call:hipFree>1us --no-trace=hip", "can never fire without the hip domain"),
+        ("--snapshot-when=error --no-trace=hip", "can never fire without the hip domain"),
     ] {
         let refused = record(&rig, options, "steps 1").exits(2);
         assert_contains(&refused.stderr, cause);

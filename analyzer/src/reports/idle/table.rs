@@ -1,9 +1,11 @@
 //! `report idle`.
 
+use roctape_collector::format::tables::Domain;
+
 use super::{Cause, Charge, Idle, IdleGap};
 use crate::model::{Result, Trace, Window};
 use crate::reports::{CALLS, COPIES, KERNELS, RANGES};
-use crate::table::{Field, Report, Shown, Unit};
+use crate::table::{Field, Report, Shown, Unit, Value};
 use crate::units::{counted, duration, percent};
 
 /// `by` is `cause`, `range` or `gap`.
@@ -14,8 +16,8 @@ pub fn idle<'t>(trace: &'t Trace, window: Window, by: &str) -> Result<Report<'t>
     let shares = |charges: Vec<Charge>| charges.into_iter().map(|charge| (charge, idle_ns)).collect();
     let report = match by {
         "gap" => gaps(trace, &idle),
-        "range" => Report::new(trace, charge_fields(true), shares(idle.by_range)),
-        _ => Report::new(trace, charge_fields(false), shares(idle.by_cause)),
+        "range" => Report::new(trace, charge_fields(trace, true), shares(idle.by_range)),
+        _ => Report::new(trace, charge_fields(trace, false), shares(idle.by_cause)),
     };
     let mut report = KERNELS.explain(report, trace, window);
     report.notes.extend(summary);
@@ -60,11 +62,11 @@ fn summary(idle: &Idle) -> Option<String> {
 }
 
 /// What people read for a cause and its name.
-fn phrase(cause: Cause, name: Option<&str>) -> String {
+fn phrase(cause: Cause, name: Option<&str>, without_range: &str) -> String {
     match (cause, name) {
         (Cause::OwnCode | Cause::Host, Some(range)) => format!("in {range}"),
         (_, Some(call)) => call.into(),
-        (Cause::OwnCode | Cause::Host, None) => "outside any range".into(),
+        (Cause::OwnCode | Cause::Host, None) => without_range.into(),
         (Cause::LaunchLatency, None) => "just launched".into(),
         (Cause::Dispatch, None) => "between queued work".into(),
         (Cause::Dependency, None) => "queued but held back".into(),
@@ -75,9 +77,12 @@ fn phrase(cause: Cause, name: Option<&str>) -> String {
 /// A charge, and all idle time.
 type Share = (Charge, u64);
 
-fn charge_fields(by_range: bool) -> Vec<Field<Share>> {
-    let detail: Field<Share> =
-        Field::new("detail", "Where", Unit::Name, |(row, _)| phrase(row.cause, row.name.as_deref()).into());
+fn charge_fields(trace: &Trace, by_range: bool) -> Vec<Field<Share>> {
+    let place: fn(&Share) -> Value = match trace.has_window_without(Domain::Markers) {
+        true => |(row, _)| phrase(row.cause, row.name.as_deref(), "range unknown").into(),
+        false => |(row, _)| phrase(row.cause, row.name.as_deref(), "outside any range").into(),
+    };
+    let detail: Field<Share> = Field::new("detail", "Where", Unit::Name, place);
     vec![
         Field::new("cause", "Cause", Unit::Text, |(row, _)| row.cause.name().into()),
         Field::<Share>::new("name", if by_range { "Range" } else { "Name" }, Unit::Name, |(row, _)| {
