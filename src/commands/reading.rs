@@ -110,7 +110,12 @@ pub fn write_draft<T>(
         .prefix(".roctape-")
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(folder)
-        .map_err(|error| std::io::Error::from(error.kind()))
+        .map_err(|error| match error.kind() {
+            std::io::ErrorKind::NotFound if !folder.exists() => {
+                anyhow!("the folder {} does not exist", folder.display())
+            }
+            kind => std::io::Error::from(kind).into(),
+        })
         .with_context(cannot_write)?;
     litter.lies_at(draft.path());
     let _stage = progress.begin(format!("Writing {}", path.display()), 0);

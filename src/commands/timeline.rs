@@ -13,6 +13,9 @@ use super::filters::FilterArgs;
 use super::reading::{FromDisk, TraceArgs, Traces, write_output};
 
 const DEFAULT_WIDTH: u32 = 1600;
+/// Whoever names one of these does not expect HTML in it.
+const OTHER_ENDINGS: &str = "png jpg jpeg gif webp avif bmp tif tiff svgz eps ps emf pdf doc docx ppt pptx xls xlsx \
+                             odt odp md txt csv json gz zip db parquet pftrace roctape";
 
 /// Write a trace as one HTML page that opens offline, or as an SVG picture
 #[derive(clap::Args)]
@@ -54,8 +57,19 @@ impl Args {
         self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"))
     }
 
+    fn check_ending(&self) -> anyhow::Result<()> {
+        let ending = self.output.extension().unwrap_or_default().to_ascii_lowercase();
+        ensure!(
+            OTHER_ENDINGS.split(' ').all(|other| ending != other),
+            "a timeline cannot be written as .{}: name a file that ends in .html or .svg",
+            ending.to_string_lossy()
+        );
+        Ok(())
+    }
+
     /// Prints nothing: the MCP server's `timeline` tool calls this too.
     pub fn write(&self, traces: &dyn Traces) -> anyhow::Result<Timeline> {
+        self.check_ending()?;
         ensure!(
             self.is_picture() || self.width.is_none(),
             "--width is for a picture: name a file that ends in .svg"

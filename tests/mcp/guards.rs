@@ -112,6 +112,7 @@ fn only_force_replaces() {
         json!({"trace": "run", "output": "run/1.roctape", "force": true}),
         ".html or .svg",
     );
+    client.refuses("timeline", json!({"trace": "run", "output": "absent/b.html"}), "/absent does not exist");
     client.refuses("record", json!({"command": ["true"], "output": "run"}), "pass `force`");
     assert_eq!(names_in(home.path().join("run")), ["1.roctape"]);
 }

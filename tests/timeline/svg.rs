@@ -31,6 +31,10 @@ impl Picture {
         pattern.captures_iter(&self.svg).map(|found| found.get(1).unwrap().as_str()).collect()
     }
 
+    fn swatches(&self) -> Vec<&str> {
+        self.captures(r##"<rect [^>]*width="12(?:\.0)?" height="12(?:\.0)?" fill="(#\w+)""##)
+    }
+
     fn texts(&self) -> Vec<&str> {
         self.captures("<text [^>]*>([^<]*)</text>")
     }
@@ -56,8 +60,10 @@ fn a_picture_has_its_shapes_to_scale_with_names_an_axis_and_a_legend() {
     ] {
         assert!(texts.contains(expected), "{expected} is not in {texts}");
     }
-    // What Chromium paints for the page's colour of `scale`.
-    assert_eq!(picture.captures(r##"fill="(#\w+)" fill-opacity="1" d="M334.0 \d+h299.4v18"##), ["#e08ac1"]);
+    assert_eq!(
+        picture.captures(r##"fill="(#\w+)" fill-opacity="1" d="M334.0 \d+h299.4v18"##),
+        picture.swatches()[..1]
+    );
     assert_eq!(picture.captures(r#"url\(#paused\)" d="M(\S+) \d+h100.0v"#), ["1034.0"]);
     assert!(!picture.stderr.contains("merged"), "{}", picture.stderr);
 }
@@ -118,4 +124,40 @@ fn an_empty_trace_gives_a_picture_and_a_page_takes_no_width() {
     let refused = timeline(folder.path(), &folder.path().join("page.html"), &WIDTH);
     assert_eq!(refused.status.code(), Some(2));
     assert!(String::from_utf8(refused.stderr).unwrap().contains(".svg"));
+}
+
+#[test]
+fn each_kernel_of_the_legend_has_a_colour_that_no_other_kernel_has() {
+    // The names differ in one digit, which their labels leave out. The first takes the most time.
+    let picture = Picture::of(&WIDTH, |trace| {
+        for index in 0..9 {
+            let padding = "x".repeat(400);
+            trace.symbol(2 + index, &format!("Cijk_{padding}_MT{index}_{padding}"));
+            trace.push(Kernel { symbol: 2 + index, ..kernel(index * 1000, 900 - 10 * index as i64) });
+        }
+        trace.mark(10, "end", 10_000);
+    });
+    let swatches = picture.swatches();
+    assert_eq!(std::collections::BTreeSet::from_iter(&swatches).len(), 6);
+    for (index, colour) in swatches.iter().enumerate() {
+        let outlines = picture.captures(&format!(r#"fill="{colour}" fill-opacity="1" d="([^"]*)""#)).concat();
+        assert_eq!(outlines.matches('M').count(), 1, "{outlines}");
+        assert!(outlines.starts_with(&format!("M{}.0 ", 234 + 100 * index)), "{outlines}");
+    }
+}
+
+#[test]
+fn another_formats_ending_and_a_missing_folder_are_refused() {
+    let folder = recorded(|trace| trace.push(kernel(0, 10)));
+    for (name, cause) in
+        [("x.png", ".html or .svg"), ("x.PDF", ".html or .svg"), ("absent/x.html", "/absent does not exist")]
+    {
+        let path = folder.path().join(name);
+        let refused = timeline(folder.path(), &path, &[]);
+        assert!(String::from_utf8_lossy(&refused.stderr).contains(cause), "{refused:?}");
+        assert!(!refused.status.success() && !path.exists());
+    }
+    for name in ["page", "run.2", "/dev/stdout"] {
+        assert!(timeline(folder.path(), &folder.path().join(name), &[]).status.success(), "{name}");
+    }
 }

@@ -16,6 +16,11 @@ impl Process {
         self.is_running
     }
 
+    /// Whether it was running then and is not now. One that is killed leaves no sign in its file.
+    pub(crate) fn has_stopped(&self) -> bool {
+        self.is_running && !self.holds_its_file()
+    }
+
     /// In this order, so that a process which ends meanwhile shows by the ending that it wrote.
     pub(super) fn find_if_running(&self) -> bool {
         self.outcome.is_none() && (self.holds_its_file() || self.file.has_grown())
@@ -42,7 +47,7 @@ impl Process {
     }
 
     /// With no figures, so that all ranks share the same lines.
-    pub(super) fn running_notes(&self) -> Vec<String> {
+    pub(crate) fn running_notes(&self) -> Vec<String> {
         let so_far = "the process is still running, and the trace holds what had ended when it was read";
         let gaps = "GPU work is in flight, so the gaps since its launch count as paused and not as idle";
         let notes = [self.is_running.then_some(so_far), self.unsettled().map(|_| gaps)];

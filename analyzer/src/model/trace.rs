@@ -12,6 +12,7 @@ use crate::classify::{Class, Classifier};
 #[derive(Debug)]
 pub struct Trace {
     pub(super) processes: Vec<Process>,
+    start_ns: u64,
     span_ns: u64,
     /// What is wrong with the set of files, not with any one.
     pub(super) problems: Vec<String>,
@@ -64,6 +65,7 @@ impl Trace {
         let span_ns = clock::align(&mut processes);
         Ok(Self {
             processes,
+            start_ns: 0,
             span_ns,
             problems: Vec::new(),
             chosen: None,
@@ -93,6 +95,25 @@ impl Trace {
         }
         self.sieve = Sieve::new(&self, filter)?;
         Ok(self)
+    }
+
+    /// Keeps the trace time of an earlier opening, though `--keep` has let its first events go.
+    pub(crate) fn on_time_base_of(mut self, earlier: &Self) -> Self {
+        let shift_ns = |process: &Process| {
+            let recording = process.property(tables::key::RECORDING)?;
+            let is_same = |other: &&Process| other.property(tables::key::RECORDING) == Some(recording);
+            let before = earlier.processes.iter().find(is_same).filter(|_| earlier.event_count() > 0)?;
+            u64::try_from(process.origin_ns - before.origin_ns).ok()
+        };
+        self.start_ns = self.processes.iter().find_map(shift_ns).unwrap_or(0);
+        self.span_ns = self.span_ns.saturating_add(self.start_ns);
+        self.processes.iter_mut().for_each(|process| process.origin_ns -= i128::from(self.start_ns));
+        self
+    }
+
+    /// When its first event starts: at 0, unless it is on an earlier opening's time base.
+    pub(crate) fn start_ns(&self) -> u64 {
+        self.start_ns
     }
 
     pub fn progress(&self) -> &Progress {
@@ -222,7 +243,7 @@ impl Trace {
     }
 
     /// Says each thing once, with whom it is true of, so that a thousand ranks give one line.
-    pub(super) fn say_of_processes(&self, say: impl Fn(&Process) -> Vec<String>) -> Vec<String> {
+    pub(crate) fn say_of_processes(&self, say: impl Fn(&Process) -> Vec<String>) -> Vec<String> {
         let mut said: Vec<(String, &Process, u64)> = Vec::new();
         for process in &self.processes {
             for text in say(process) {

@@ -16,6 +16,8 @@ pub(super) struct Outline {
     pub title: String,
     pub simulated: bool,
     pub warnings: Vec<String>,
+    /// In a served page, what is said of the processes that are still running, if any are.
+    pub running: Vec<String>,
     pub start_ns: u64,
     pub end_ns: u64,
     pub events: u64,
@@ -66,12 +68,13 @@ impl Outline {
             let (snapshot, open) = process.file.last_snapshot()?;
             (!open.is_empty()).then(|| process.trace_ns(snapshot.header.max_ns))
         };
-        let shown =
-            window.clip(0, trace.processes().iter().filter_map(open_until).fold(trace.span_ns(), u64::max));
+        let end_ns = trace.processes().iter().filter_map(open_until).fold(trace.span_ns(), u64::max);
+        let shown = window.clip(trace.start_ns(), end_ns);
         Self {
             title,
             simulated: trace.is_simulated(),
             warnings: Vec::new(),
+            running: Vec::new(),
             start_ns: shown.start,
             end_ns: shown.end,
             events: 0,

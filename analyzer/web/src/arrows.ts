@@ -11,7 +11,7 @@ const HEAD = 7;
 const EDGE = 3;
 const SIGN_HEIGHT = 20;
 const MAX_SIGN_TEXT = 260;
-/** Past this many, arrows are faint, and those that would land on the same pixels are left out. */
+/** Past this many, only the first and the last get an arrow. */
 const FEW = 8;
 
 /** Stands where an arrow leaves the screen or enters a folded group, and leads to its other end. */
@@ -62,9 +62,11 @@ export function drawArrows(
 ): Signpost[] {
   const others = linkedTo(details);
   const beyond = new Map<string, { end: End; target: Shape; count: number }>();
-  const landed = new Set<string>();
+  const unlisted = details.workCount - details.work.length;
+  let wayBefore: string | undefined;
   context.save();
-  for (const other of others) {
+  for (const [place, other] of others.entries()) {
+    const isLast = place === others.length - 1;
     const [call, work] = details.launch ? [other, shape] : [shape, other];
     // A call that waits for its work is still running when that starts.
     const leavesNs = call.endNs <= work.startNs ? (call.startNs + call.endNs) / 2 : call.startNs;
@@ -73,13 +75,13 @@ export function drawArrows(
     const end = details.launch ? from : to;
     if (end.hidden) {
       const sign = beyond.get(end.hidden) ?? { end, target: other, count: 0 };
-      beyond.set(end.hidden, { ...sign, count: sign.count + 1 });
+      // The work that is not listed lies between the last two.
+      const between = isLast && end.hidden === wayBefore ? unlisted : 0;
+      beyond.set(end.hidden, { ...sign, count: sign.count + between + 1 });
     }
-    const spot = `${Math.round(to.x / FEW)} ${to.y}`;
-    if (landed.has(spot)) continue;
-    landed.add(spot);
-    context.globalAlpha = others.length > FEW ? 0.5 : 1;
-    arrow(context, from, to, colour, others.length > FEW ? undefined : scene.theme.get("background"));
+    wayBefore = end.hidden;
+    if (others.length <= FEW || place === 0 || isLast)
+      arrow(context, from, to, colour, scene.theme.get("background"));
   }
   context.restore();
   return [...beyond.values()].map(({ end, target, count }) => {
@@ -90,19 +92,17 @@ export function drawArrows(
   });
 }
 
-function arrow(context: Context, from: Point, to: Point, colour: string, halo?: string): void {
+function arrow(context: Context, from: Point, to: Point, colour: string, halo: string): void {
   const pull = clamp(Math.abs(to.x - from.x) / 2, 24, 160);
   const curve = new Path2D();
   curve.moveTo(from.x, from.y);
   const bendX = Math.max(0, to.x - HEAD - pull);
   curve.bezierCurveTo(from.x, from.y + (to.y - from.y) * 0.7, bendX, to.y, to.x - HEAD, to.y);
-  if (halo) {
-    context.strokeStyle = halo;
-    context.lineWidth = 3.5;
-    context.stroke(curve);
-  }
+  context.strokeStyle = halo;
+  context.lineWidth = 3.5;
+  context.stroke(curve);
   context.strokeStyle = context.fillStyle = colour;
-  context.lineWidth = halo ? 1.75 : 1;
+  context.lineWidth = 1.75;
   context.stroke(curve);
   fillRounded(context, from.x - 3, from.y - 3, 6, 6, 3);
   polygon(context, [to.x, to.y], [to.x - HEAD - 1, to.y - 4.5], [to.x - HEAD - 1, to.y + 4.5]);

@@ -7,9 +7,6 @@ import { formatCount, formatRounded } from "./format";
 import type { Details, Shape } from "./source";
 import type { Timeline } from "./timeline";
 
-/** As many as a source gives. */
-const MAX_WORK = 256;
-
 export function describeEvent(timeline: Timeline, shape: Shape, details?: Details): HTMLElement[] {
   const place = timeline.layout.placeOf(shape.track);
   const where: Fact[] = place
@@ -34,11 +31,10 @@ export function describeEvent(timeline: Timeline, shape: Shape, details?: Detail
 
 function linksOf(timeline: Timeline, shape: Shape, details: Details): HTMLElement {
   const others = linkedTo(details);
-  const count = `${others.length >= MAX_WORK ? "the first " : ""}${formatCount(others.length)}`;
   const [title, key] = details.launch
     ? ["Launched by", "["]
-    : [others.length > 1 ? `Launched (${count})` : "Launched", "]"];
-  const links = others.map((other) => {
+    : [others.length > 1 ? `Launched (${formatCount(details.workCount)})` : "Launched", "]"];
+  const links = others.map((other): HTMLElement => {
     const gapNs = other.startNs - shape.startNs;
     const gap = `${formatRounded(Math.abs(gapNs))} ${gapNs < 0 ? "earlier" : "later"}`;
     const lane = timeline.layout.placeOf(other.track)?.lane.name;
@@ -47,5 +43,7 @@ function linksOf(timeline: Timeline, shape: Shape, details: Details): HTMLElemen
     link.title = other.name;
     return link;
   });
+  const unlisted = details.workCount - details.work.length;
+  if (unlisted > 0) links.splice(-1, 0, element("p", "note", `${formatCount(unlisted)} more, and last:`));
   return element("div", "links", element("h3", "", title, " ", element("kbd", "", key)), ...links);
 }

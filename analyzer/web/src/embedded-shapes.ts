@@ -14,6 +14,7 @@ export class Shapes {
   readonly fullNames: Uint32Array;
   /** Of GPU work, the id of the call that launched it. */
   readonly launches: Int32Array;
+  hasMerged = false;
   /** Track `t` has the shapes from `firstShape[t]` up to `firstShape[t + 1]`. */
   private readonly firstShape: number[] = [0];
   private readonly kinds: Uint8Array;
@@ -54,6 +55,7 @@ export class Shapes {
       this.eventsThrough[id] = eventSum += events;
       this.busyThrough[id] = busySum += events > 1 ? numbers.next() : durationNs;
       const { style, fields } = at(this.head.kinds, (this.kinds[id] = numbers.next()));
+      if (events > 1 && style !== "pause") this.hasMerged = true;
       this.fullNames[id] = this.names[id] = numbers.next();
       const step = events === 1 && (style === "kernel" || style === "copy") ? numbers.next() - 1 : -1;
       if (step >= 0) this.launches[id] = launch += (step >>> 1) ^ -(step & 1);

@@ -19,6 +19,7 @@ import type {
   Track,
 } from "./source";
 
+/** Of a call's work, the page gets this many: the first ones, and the last. */
 const MAX_WORK = 256;
 
 export class EmbeddedSource implements Source {
@@ -50,28 +51,31 @@ export class EmbeddedSource implements Source {
 
   details({ track, id, events }: Shape): Promise<Details> {
     const launch = events === 1 ? at(this.all.launches, id) : NO_LAUNCH;
+    const work = events === 1 ? this.workOf(id) : [];
     return Promise.resolve({
       kind: this.all.kind(id).name,
       fields: events === 1 ? this.all.fields(id) : [],
       separable: events > this.all.events(track, id),
       launch: launch === NO_LAUNCH ? null : this.all.get(launch),
-      work: events === 1 ? this.workOf(id) : [],
+      work: work
+        .filter((_, place) => place < MAX_WORK - 1 || place === work.length - 1)
+        .map((id) => this.all.get(id)),
+      workCount: work.length,
     });
   }
 
   search(search: Search): Promise<Found> {
-    return Promise.resolve(this.finder.find(search));
+    return Promise.resolve({ ...this.finder.find(search), lacksMerged: this.all.hasMerged });
   }
 
   statistics(area: Area): Promise<Statistic[]> {
     return Promise.resolve(statistics(this.all, area));
   }
 
-  private workOf(call: number): Shape[] {
+  private workOf(call: number): number[] {
     const { launches, starts } = this.all;
     const ids: number[] = [];
     for (let id = launches.indexOf(call); id >= 0; id = launches.indexOf(call, id + 1)) ids.push(id);
-    ids.sort((one, other) => at(starts, one) - at(starts, other));
-    return ids.slice(0, MAX_WORK).map((id) => this.all.get(id));
+    return ids.sort((one, other) => at(starts, one) - at(starts, other));
   }
 }

@@ -134,6 +134,7 @@ export class Finder {
     const { text, found } = this;
     byId("finder").classList.toggle("filled", text !== "");
     byId("matches").textContent = !text ? "" : found ? this.summary(found) : "Searching…";
+    byId("uncounted").hidden = !found?.lacksMerged;
     for (const id of ["previous", "next"])
       byId(id).toggleAttribute("disabled", !text || found?.matches === 0);
   }

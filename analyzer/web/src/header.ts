@@ -5,22 +5,12 @@ import { formatCount, formatRounded, formatTime } from "./format";
 import type { Outline } from "./source";
 import type { Timeline } from "./timeline";
 
-/** A trace counts as live for this long after it last grew. */
-const LIVE_MS = 15_000;
+const LIVE = "The trace is still growing. A view of its end follows it.";
 
 export function attachHeader(timeline: Timeline): void {
   const { source, view } = timeline;
-  let shown = source.outline;
-  let liveTimer: number | undefined;
-  showOutline(shown);
-  timeline.onGrow.push(() => {
-    const grew = source.outline.events !== shown.events || source.outline.endNs !== shown.endNs;
-    showOutline((shown = source.outline));
-    if (!grew) return;
-    byId("live").hidden = false;
-    clearTimeout(liveTimer);
-    liveTimer = window.setTimeout(() => (byId("live").hidden = true), LIVE_MS);
-  });
+  showOutline(source.outline);
+  timeline.onGrow.push(() => showOutline(source.outline));
   byId("warnings").addEventListener("click", () => {
     byId("warnings").ariaExpanded = String(!byId("notices").toggleAttribute("hidden"));
   });
@@ -32,10 +22,12 @@ export function attachHeader(timeline: Timeline): void {
   });
 }
 
-function showOutline({ title, simulated, warnings, startNs, endNs, events, groups }: Outline): void {
+function showOutline({ title, simulated, running, warnings, startNs, endNs, events, groups }: Outline): void {
   document.title = `${title}${simulated ? " (simulated)" : ""} · roctape`;
   byId("title").textContent = byId("title").title = title;
   byId("simulated").hidden = !simulated;
+  byId("live").hidden = running.length === 0;
+  byId("live").title = [LIVE, ...running].join("\n• ");
   const fact = (value: string, label: string): HTMLElement =>
     element("div", "", element("dt", "", label), element("dd", "", value));
   byId("facts").replaceChildren(

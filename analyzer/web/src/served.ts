@@ -60,6 +60,10 @@ export class ServedSource implements Source {
     return this.head.outline;
   }
 
+  get generation(): number {
+    return this.head.generation;
+  }
+
   onChange(listener: () => void): void {
     this.listeners.push(listener);
   }
@@ -91,7 +95,7 @@ export class ServedSource implements Source {
   async details({ track, id, startNs, endNs, events }: Shape): Promise<Details> {
     type Reply = Omit<Details, "launch" | "work"> & { launch: Packed; work: Packed };
     const reply = await this.ask<Reply | null>({ ask: "details", track, id, startNs, endNs, events }, null);
-    if (!reply) return { kind: "", fields: [], separable: false, launch: null, work: [] };
+    if (!reply) return { kind: "", fields: [], separable: false, launch: null, work: [], workCount: 0 };
     const work = shapesOf(reply.work).sort((one, other) => one.startNs - other.startNs);
     return { ...reply, launch: shapesOf(reply.launch)[0] ?? null, work };
   }

@@ -10,7 +10,9 @@ export interface Outline {
   title: string;
   simulated: boolean;
   warnings: string[];
-  /** The stretch of time that the page covers. */
+  /** In a served page, what is said of the processes that are still running, if any are. */
+  running: string[];
+  /** The stretch of time that the page covers. Its start moves on when `--keep` lets events go. */
   startNs: number;
   endNs: number;
   events: number;
@@ -111,8 +113,10 @@ export interface Details {
   separable: boolean;
   /** Of GPU work, the call that launched it. */
   launch: Shape | null;
-  /** Of a call, the first 256 kernels and copies that it launched. */
+  /** Of a call, the kernels and copies that it launched, by start; of hundreds, the first ones and the last. */
   work: Shape[];
+  /** With those that `work` leaves out. */
+  workCount: number;
 }
 
 export interface Search {
@@ -128,6 +132,8 @@ export interface Found {
   /** Its place among the matches, from 1. */
   position: number;
   matches: number;
+  /** Whether the source holds some events only merged, and so cannot count them. */
+  lacksMerged?: boolean;
 }
 
 /** The events of one name that overlap an area, each counted whole. */
@@ -143,6 +149,8 @@ export interface Statistic {
 
 export interface Source {
   readonly outline: Outline;
+  /** When it changes, the shapes that were given before are unknown to the source. */
+  readonly generation?: number;
   /** For each track, the shapes that touch the stretch, in order of time. */
   shapes(request: Request): Promise<Map<Track, Shape[]>>;
   /** For each counter, its samples in the stretch and the one before, at most one to a pixel. */

@@ -15,17 +15,21 @@ const AMBER = 72;
 const RED = 25;
 
 /** Each hue comes in these lightnesses, which makes two names less likely to look the same. */
-const SHADES = [-0.05, 0, 0.05];
+const SHADES = [-0.12, -0.08, -0.04, 0, 0.04, 0.08, 0.12];
 
 interface Tint {
   hue: number;
   shade: number;
 }
 
-/** Digits are skipped, so that "step 1" and "step 2" look alike. */
+/** What decides a range's colour, so that "step 1" and "step 2" look alike. Kernels often differ only in digits. */
+export function withoutDigits(name: string): string {
+  return name.replace(/\d/g, "");
+}
+
 function tintOf(name: string): Tint {
   let hash = 0x811c9dc5;
-  for (const character of name.slice(0, 200).replace(/\d/g, "")) {
+  for (const character of name) {
     hash = Math.imul(hash ^ character.charCodeAt(0), 0x01000193);
   }
   return { hue: at(HUES, (hash >>> 16) % HUES.length), shade: at(SHADES, (hash >>> 4) % SHADES.length) };
@@ -102,7 +106,7 @@ export class Theme {
       case "mark":
         return { fill: `oklch(0.6 0.2 ${RED})`, text: "#fff" };
       case "range":
-        return this.soft(tintOf(name), 0.075);
+        return this.soft(tintOf(withoutDigits(name)), 0.075);
       case "wait":
         return this.soft({ hue: AMBER, shade: 0 }, 0.05);
       case "call":
@@ -125,6 +129,6 @@ export class Theme {
 
   private soft({ hue, shade }: Tint, chroma: number): Paint {
     const [fill, text] = this.dark ? [0.44, 0.97] : [0.87, 0.28];
-    return { fill: `oklch(${fill + shade * 0.7} ${chroma} ${hue})`, text: `oklch(${text} 0.03 ${hue})` };
+    return { fill: `oklch(${fill + shade * 0.35} ${chroma} ${hue})`, text: `oklch(${text} 0.03 ${hue})` };
   }
 }

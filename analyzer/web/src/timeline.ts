@@ -42,10 +42,12 @@ export class Timeline {
   private readonly hovered: Subject;
   private signposts: Signpost[] = [];
   private scheduled = false;
+  private generation: number | undefined;
 
   constructor(readonly source: Source) {
     const { startNs, endNs, groups } = source.outline;
     const refresh = (): void => this.refresh();
+    this.generation = source.generation;
     this.view = new Viewport(startNs, endNs);
     this.feed = new Feed(source, refresh);
     this.hovered = new Subject(source, refresh);
@@ -118,12 +120,16 @@ export class Timeline {
     this.view.setBounds(startNs, endNs);
     const folded = groups.filter((group) => [...earlier.folded].some((other) => alike(group, other)));
     const layout = this.fold(folded, groups);
-    if (layout.hasTracksOf(earlier)) this.feed.renew();
-    else this.renumber((track) => layout.renumber(track, earlier));
+    const isReread = this.generation !== this.source.generation;
+    this.generation = this.source.generation;
+    const selected = this.selection.stretch;
+    if (selected && selected.startNs < startNs && selected.endNs <= startNs) this.selection.select();
+    if (!isReread && layout.hasTracksOf(earlier)) this.feed.renew();
+    else this.renumber((track) => layout.renumber(track, earlier), isReread);
     for (const listener of this.onGrow) listener();
   }
 
-  private renumber(renumber: (track: Track) => Track | undefined): void {
+  private renumber(renumber: (track: Track) => Track | undefined, isReread: boolean): void {
     const { selection } = this;
     this.feed.renew(renumber);
     this.hovered.set(undefined);
@@ -136,7 +142,7 @@ export class Timeline {
     } else if (shape) {
       const track = renumber(shape.track);
       const linked = selection.event.details ? linkedTo(selection.event.details) : [];
-      if ([shape, ...linked].some((other) => renumber(other.track) !== other.track)) {
+      if (isReread || [shape, ...linked].some((other) => renumber(other.track) !== other.track)) {
         selection.select();
         if (track !== undefined) selection.selectAt(track, shape.startNs, shape.endNs);
       }

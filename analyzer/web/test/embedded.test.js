@@ -34,7 +34,7 @@ async function shapeAt(source, track, timeNs, pixelNs = 1) {
   return shapes.get(track)?.[0] ?? assert.fail(`no shape at ${timeNs}`);
 }
 
-await test("links lead from work to its call, and from a call to its first 256", async () => {
+await test("links lead from work to its call, and from a call to its first ones and its last", async () => {
   const { launch, work } = await graph.details(await shapeAt(graph, OTHER_STREAM, 45_000));
   assert.deepEqual([launch, work], [await shapeAt(graph, CALLS, 700), []]);
   const both = (await graph.details(await shapeAt(graph, CALLS, 700))).work;
@@ -45,10 +45,11 @@ await test("links lead from work to its call, and from a call to its first 256",
       [OTHER_STREAM, 50_000],
     ],
   );
-  const many = (await graph.details(await shapeAt(graph, CALLS, 100))).work;
+  const { work: many, workCount } = await graph.details(await shapeAt(graph, CALLS, 100));
+  assert.equal(workCount, 300);
   assert.deepEqual(
     many.map((shape) => shape.startNs),
-    Array.from({ length: 256 }, (_, index) => 1000 + index * 100),
+    [...Array.from({ length: 255 }, (_, index) => 1000 + index * 100), 30_900],
   );
 });
 
@@ -61,6 +62,7 @@ await test("zooming separates what a pixel merged, but not what the budget did",
     separable: true,
     launch: null,
     work: [],
+    workCount: 0,
   });
   assert.equal((await merged.details(await shapeAt(merged, 0, 0))).separable, false);
 });
@@ -79,6 +81,10 @@ await test("a search goes by start and track, wraps around, and knows full names
   assert.deepEqual(await find("work-items", 0, 0), [undefined, undefined, 0, 0]);
   const found = await merged.search({ text: "at::native", from: { startNs: -1, track: 0 }, backward: false });
   assert.deepEqual([found.shape?.name, found.shape?.events], [ELEMENTWISE, 6]);
+  assert(found.lacksMerged);
+  assert(
+    !(await graph.search({ text: "scale", from: { startNs: 0, track: 0 }, backward: false })).lacksMerged,
+  );
 });
 
 await test("statistics count whole the events in a half-open area, and do not name merged ones", async () => {

@@ -11,7 +11,16 @@ import { assertNear, fittedX, press, text } from "./page-probes.js";
 function start() {
   const MS = 1e6;
   const outlineOf = (endNs, firstTrack) => ({
-    ...{ title: "job", simulated: false, warnings: [], startNs: 0, endNs, events: 64, activity: [] },
+    ...{
+      title: "job",
+      simulated: false,
+      warnings: [],
+      running: [],
+      startNs: 0,
+      endNs,
+      events: 64,
+      activity: [],
+    },
     groups: Array.from({ length: 64 }, (_, rank) => ({
       ...{ name: `Rank ${rank}`, detail: "", pauses: [], counters: [], losses: [] },
       lanes: [{ name: "Stream", detail: "", gpu: true, tracks: [firstTrack + rank], pauses: [] }],
@@ -40,11 +49,18 @@ function start() {
   const source = {
     outline: outlineOf(100 * MS, 0),
     shapes: answer(({ tracks }) => new Map(tracks.map((track) => [track, [kernel(track)]]))),
-    details: answer(() => ({ kind: "Kernel", fields: [], separable: false, launch: null, work: [] })),
+    details: answer(() => ({
+      kind: "Kernel",
+      fields: [],
+      separable: false,
+      launch: null,
+      work: [],
+      workCount: 0,
+    })),
     search: answer(({ text }) => ({ shape: kernel(Number(text)), position: 1, matches: Number(text) })),
     onChange(listener) {
-      mock.grow = (ms, firstTrack) => {
-        source.outline = outlineOf(ms * MS, firstTrack);
+      mock.grow = (ms, firstTrack, changes) => {
+        source.outline = { ...outlineOf(ms * MS, firstTrack), running: ["it runs"], ...changes };
         listener();
       };
     },
@@ -153,5 +169,18 @@ export function slowSourceScenarios(context) {
     await page.mouse.wheel(1e5, 0);
     await settle(page);
     assertNear(await shownAfter(400), [298.5, 400], 0.2);
+    await page.evaluate(() => mock.grow(400, 0, { running: [] }));
+    assert(await page.locator("#live").isHidden());
+  });
+
+  mockTest("a selected event stays until it is let go", async (page) => {
+    const lane = await page.locator(".lane").nth(1).boundingBox();
+    await page.mouse.click(await fittedX(page, 30), lane.y + 20);
+    await page.evaluate(() => mock.grow(100, 0, { startNs: 10e6 }));
+    assert.equal(await text(page, "#drawer-title"), "Kernel kernel of rank 1");
+    await page.waitForURL(/event=/);
+    await page.evaluate(() => mock.grow(100, 0, { startNs: 60e6 }));
+    await page.locator("#drawer").waitFor({ state: "hidden" });
+    await page.waitForURL((url) => !url.hash.includes("event="));
   });
 }

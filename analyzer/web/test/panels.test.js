@@ -176,3 +176,20 @@ panelTest(
     await page.waitForURL(/tab=kernels/);
   },
 );
+
+panelTest(
+  "a double click finds a row that its sheet then covers",
+  "requests",
+  "tab=ranges&ranges-sort=name",
+  async (page, pane) => {
+    const grid = await pane.getByRole("grid").boundingBox();
+    const [x, y] = [grid.x + 60, grid.y + grid.height - 30];
+    const name = await page.evaluate(
+      ([x, y]) => document.elementFromPoint(x, y).closest(".p-row").firstChild.textContent,
+      [x, y],
+    );
+    await page.mouse.dblclick(x, y);
+    assert.equal(await page.locator("#search").inputValue(), name);
+    assert((await words(pane.locator(".p-sheet"))).startsWith(`${name} `));
+  },
+);

@@ -17,3 +17,15 @@ pageTest("a large trace gets its counters later, and each event is reached", "cr
     await page.mouse.wheel(0, -400);
   }
 });
+
+pageTest("the count of findings is not shown for another stretch", "launches", async (page) => {
+  await page.locator("#fold-panels").click();
+  const badge = page.locator(".p-badge:not([hidden])");
+  await badge.waitFor({ state: "attached" });
+  await page.getByRole("tab", { name: "Kernels" }).click();
+  assert.equal(await badge.count(), 1);
+  await page.getByRole("switch", { name: "Visible stretch only" }).click();
+  assert.equal(await badge.count(), 0);
+  await page.getByRole("tab", { name: "Findings" }).click();
+  await badge.waitFor({ state: "attached" });
+});

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use clap::Args;
 use rmcp::model::CallToolResult;
 use serde_json::json;
@@ -26,8 +26,6 @@ pub const TIMELINE: Tool = Tool {
 
 fn timeline(call: &Call) -> anyhow::Result<CallToolResult> {
     let output = output(call)?;
-    let ending = output.extension().unwrap_or_default().to_ascii_lowercase();
-    ensure!(ending == "html" || ending == "svg", "`output` must end in .html or .svg");
     let timeline = call.parse::<timeline::Args>()?.write(&call.state.imports)?;
     call.reply(&json!({
         "output": output.to_string_lossy(),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use roctape_analyzer::model::{Error, Progress, Window};
 use roctape_analyzer::timeline::explorer::DEFAULT_MAX_RUNS;
 use roctape_collector::format::tables::RangeKind::{PushPop, StartStop};
+use roctape_collector::format::tables::{Call, Kernel};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -84,6 +85,24 @@ fn links_lead_from_work_to_its_launch_and_back() {
             }
         }
     });
+}
+
+#[test]
+fn a_large_launch_gives_its_count_its_first_kernels_and_its_last() {
+    let folder = recorded(|trace| {
+        trace.push(Call { id: Some(1), kernels: Some(421), ..call(10, LAUNCH, 0, 500) });
+        for index in 0..421 {
+            trace.push(Kernel { call: Some(1), ..kernel(1_000 + index * 100, 60) });
+            if index % 20 == 0 {
+                trace.end_segments();
+            }
+        }
+    });
+    let probe = Probe::open(folder.path(), Window::ALL, DEFAULT_MAX_RUNS);
+    let details = probe.details(&probe.everything()[0].1);
+    assert_eq!(details["workCount"], 421);
+    let starts = Vec::from_iter(unpack(&details["work"]).iter().map(|shape| shape.start));
+    assert_eq!(starts, Vec::from_iter((0..255).chain([420]).map(|index| 1_000 + index * 100)));
 }
 
 #[test]

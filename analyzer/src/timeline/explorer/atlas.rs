@@ -100,7 +100,13 @@ impl Atlas {
             return Ok(false);
         }
         self.cut(|topic| topic == Topic::Copies, &mut harvest)?;
-        harvest.into_iter().for_each(|(shelf, pieces)| self.shelve(shelf, pieces));
+        for (shelf, pieces) in harvest {
+            // Work that has not finished spans its wait too, and must not push finished work out of its row.
+            let is_pending = |run: &Run| run.tape.unfinished && run.tape.topic.is_gpu_work();
+            let (pending, others) = pieces.into_iter().partition(|runs| runs.first().is_some_and(is_pending));
+            self.shelve(shelf, others);
+            self.shelve(shelf, pending);
+        }
         self.tracks.iter_mut().for_each(Track::settle);
         Ok(true)
     }

@@ -15,17 +15,38 @@ use super::workers::share;
 use crate::model::{Error, Process, Progress, Result};
 use crate::timeline::shape::TextPool;
 
+/// Of a call's work, the page gets this many: the first ones, and the last.
 const MAX_WORK: usize = 256;
 /// Another tool's trace may have GPU work start before its launch, by as much as its clocks disagree.
 const CLOCK_SLACK_NS: u64 = 1_000_000_000;
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Details {
     kind: &'static str,
     fields: Vec<Value>,
     separable: bool,
     launch: Packed,
     work: Packed,
+    work_count: u64,
+}
+
+/// The first shapes and the last one, by start, of `count`.
+#[derive(Default)]
+struct Excerpt {
+    shapes: Vec<Shape>,
+    count: u64,
+}
+
+impl Excerpt {
+    fn absorb(&mut self, other: Self) {
+        self.count += other.count;
+        self.shapes.extend(other.shapes);
+        self.shapes.sort_by_key(|shape| (shape.start_ns, shape.track));
+        if self.shapes.len() > MAX_WORK {
+            self.shapes.drain(MAX_WORK - 1..self.shapes.len() - 1);
+        }
+    }
 }
 
 /// Events that refer to one call.
@@ -70,7 +91,7 @@ impl Atlas {
                 let launched = |column| {
                     if column <= const { Kernel::TABLE.position("graph") } { word(column) } else { 0 }
                 };
-                (self.launch_of(process, &Kernel::from_words(launched))?, Vec::new())
+                (self.launch_of(process, &Kernel::from_words(launched))?.shapes, Excerpt::default())
             }
             Topic::Calls => (Vec::new(), self.work_of(process, &Call::from_words(word))?),
             _ => Default::default(),
@@ -80,7 +101,8 @@ impl Atlas {
             fields: fields.collect(),
             separable: merged.map(|stretch| self.is_separable(track, stretch)).transpose()?.unwrap_or(false),
             launch: Packed::new(&launch),
-            work: Packed::new(&work),
+            work: Packed::new(&work.shapes),
+            work_count: work.count,
         })
     }
 
@@ -92,32 +114,30 @@ impl Atlas {
         Ok(shapes.iter().filter(is_inside).count() > 1)
     }
 
-    fn launch_of(&self, process: usize, work: &Kernel) -> Result<Vec<Shape>> {
-        let Some(call) = work.call else { return Ok(Vec::new()) };
+    fn launch_of(&self, process: usize, work: &Kernel) -> Result<Excerpt> {
+        let Some(call) = work.call else { return Ok(Excerpt::default()) };
         let column = const { Call::TABLE.position("id") };
         let lookup = |clock| Lookup { process, topic: Topic::Calls, column, call, rows: Some(1), clock };
         // Nearly always the call was under way when its work was enqueued.
         let during = work.launch_ns.map(|launch_ns| self.look_up(&lookup(launch_ns..=launch_ns), false));
-        match during.transpose()?.filter(|found| !found.is_empty()) {
+        match during.transpose()?.filter(|found| found.count > 0) {
             Some(found) => Ok(found),
             None => self.look_up(&lookup(0..=work.start_ns.saturating_add(CLOCK_SLACK_NS)), true),
         }
     }
 
-    fn work_of(&self, process: usize, call: &Call) -> Result<Vec<Shape>> {
-        let Some(id) = call.id else { return Ok(Vec::new()) };
-        let (column, mut work) = (const { Kernel::TABLE.position("call") }, Vec::new());
+    fn work_of(&self, process: usize, call: &Call) -> Result<Excerpt> {
+        let Some(id) = call.id else { return Ok(Excerpt::default()) };
+        let (column, mut work) = (const { Kernel::TABLE.position("call") }, Excerpt::default());
         for (topic, rows) in [(Topic::Kernels, call.kernels), (Topic::Copies, None)] {
             let clock = call.start_ns.saturating_sub(CLOCK_SLACK_NS)..=u64::MAX;
-            work.extend(self.look_up(&Lookup { process, topic, column, call: id, rows, clock }, false)?);
+            work.absorb(self.look_up(&Lookup { process, topic, column, call: id, rows, clock }, false)?);
         }
-        work.sort_by_key(|shape| (shape.start_ns, shape.track));
-        work.truncate(MAX_WORK);
         Ok(work)
     }
 
     /// Reads ever more segments at a time, until it has met all the rows.
-    fn look_up(&self, lookup: &Lookup, backward: bool) -> Result<Vec<Shape>> {
+    fn look_up(&self, lookup: &Lookup, backward: bool) -> Result<Excerpt> {
         let reaches = |at: &SegmentRef| {
             at.header.max_ns >= *lookup.clock.start() && at.header.min_ns <= *lookup.clock.end()
         };
@@ -129,22 +149,24 @@ impl Atlas {
         if backward {
             segments.reverse();
         }
-        let (mut shapes, mut met, mut rest, mut at_once) = (Vec::new(), 0, &segments[..], 16);
-        while !rest.is_empty() && lookup.rows.is_none_or(|rows| met < rows) && shapes.len() < MAX_WORK {
+        let (mut all, mut met, mut rest, mut at_once) = (Excerpt::default(), 0, &segments[..], 16);
+        while !rest.is_empty() && lookup.rows.is_none_or(|rows| met < rows) {
             let now;
             (now, rest) = rest.split_at(at_once.min(rest.len()));
-            let new_state = <(u64, Vec<Shape>, Vec<u64>)>::default;
-            let workers = share(now.len(), &Progress::current(), new_state, |(met, shapes, words), job| {
-                *met += self.look_in(lookup, now[job], words, shapes)?;
+            let new_state = <(u64, Excerpt, Vec<u64>)>::default;
+            let workers = share(now.len(), &Progress::current(), new_state, |(met, found, words), job| {
+                let mut shapes = Vec::new();
+                *met += self.look_in(lookup, now[job], words, &mut shapes)?;
+                found.absorb(Excerpt { count: shapes.len() as u64, shapes });
                 Ok(())
             })?;
             for (rows, found, _) in workers {
                 met += rows;
-                shapes.extend(found);
+                all.absorb(found);
             }
             at_once *= 2;
         }
-        Ok(shapes)
+        Ok(all)
     }
 
     /// Returns how many rows refer to the call. Those that are not drawn give no shape.
@@ -167,9 +189,7 @@ impl Atlas {
             let mut sheet = Sheet::default();
             sheet.load(origin)?;
             for strand in &sheet.strands {
-                for ordinal in
-                    strand.ordinals.clone().filter(|&at| words[sheet.row(at)] == wanted).take(MAX_WORK)
-                {
+                for ordinal in strand.ordinals.clone().filter(|&at| words[sheet.row(at)] == wanted) {
                     let run =
                         self.run_of(strand, tape, Position::new(segment, ordinal), sheet.starts[ordinal]);
                     let (process, ordinals) = (lookup.process, strand.ordinals.clone());

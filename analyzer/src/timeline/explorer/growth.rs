@@ -28,14 +28,19 @@ impl Lookout {
         Self { seen: sizes(&paths), paths, due: Instant::now() }
     }
 
-    /// Calls `take_in` if the files have changed. It is called again unless it returns true.
-    pub fn look<E>(&mut self, take_in: impl FnOnce(&[PathBuf]) -> Result<bool, E>) -> Result<(), E> {
+    /// Calls `take_in` if the files have changed, or a process of `known` has stopped. It is called again
+    /// unless it returns true.
+    pub fn look<E>(
+        &mut self,
+        known: &Trace,
+        take_in: impl FnOnce(&[PathBuf]) -> Result<bool, E>,
+    ) -> Result<(), E> {
         let began = Instant::now();
         if began < self.due {
             return Ok(());
         }
         let now = sizes(&self.paths);
-        if now != self.seen && take_in(&self.paths)? {
+        if (now != self.seen || known.processes().iter().any(Process::has_stopped)) && take_in(&self.paths)? {
             self.seen = now;
         }
         self.due = began + (began.elapsed() * PATIENCE).min(Duration::from_secs(60));

@@ -72,7 +72,7 @@ struct State {
 struct Head {
     /// It changes with the outline.
     revision: u64,
-    /// It changes when tracks are renumbered.
+    /// It changes when tracks and events are renumbered.
     generation: u64,
     lacks_counters: bool,
     outline: Box<RawValue>,
@@ -115,6 +115,8 @@ impl Explorer {
             Ask::Counters => self.add_counters().map(|()| json(&())),
             Ask::Insight { question, stretch } => {
                 let (trace, mut window) = (self.trace(), self.state.read_recursive().atlas.window);
+                // The time that was let go is no part of what is analysed.
+                window.since_ns = window.since_ns.max(trace.start_ns()).min(window.until_ns);
                 if let Some(stretch) = stretch.map(|(start_ns, end_ns)| question::window(start_ns, end_ns)) {
                     let inside = window.clip(stretch.since_ns, stretch.until_ns);
                     window = Window { since_ns: inside.start, until_ns: inside.end.max(inside.start) };
@@ -131,14 +133,16 @@ impl Explorer {
     /// Takes in what the files have gained, unless a scan is under way.
     fn follow(&self) -> Result<()> {
         let Some(mut lookout) = self.lookout.try_lock() else { return Ok(()) };
+        let known = self.trace();
         let take_in = |paths: &[PathBuf]| {
             // Files that are gone can still be read as they were.
-            let Ok(trace) = Trace::open(paths).map(Arc::new) else { return Ok(false) };
+            let Ok(trace) = Trace::open(paths) else { return Ok(false) };
+            let trace = Arc::new(trace.on_time_base_of(&known));
             let patience = std::time::Duration::from_millis(50);
             self.state.try_write_for(patience).map_or(Ok(false), |mut state| state.grow(trace).map(|()| true))
         };
         // It serves every page, so the one that happened to ask must not cancel it.
-        self.progress.run(|| lookout.look(take_in))
+        self.progress.run(|| lookout.look(&known, take_in))
     }
 
     fn add_counters(&self) -> Result<()> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::atlas::Atlas;
 use super::track::Track;
-use crate::model::Result;
+use crate::model::{Process, Result};
 use crate::timeline::activity::{SLICES, mean_busy};
 use crate::timeline::counters::Counters;
 use crate::timeline::lanes::{Lane, Level};
@@ -26,6 +26,9 @@ impl Atlas {
         outline.activity = self.activity(outline.span());
         // The page has a badge in place of the trace's first warning, that it is simulated.
         outline.warnings = known_warnings(trace, self.window).split_off(trace.is_simulated().into());
+        // And one in place of these.
+        outline.running = trace.say_of_processes(Process::running_notes);
+        outline.warnings.retain(|warning| !outline.running.contains(warning));
         outline
             .warnings
             .extend(self.tracks.iter().any(|track| track.is_crowded).then(tracks::overflow_warning));

@@ -31,6 +31,10 @@ impl Topic {
         }
     }
 
+    pub fn is_gpu_work(self) -> bool {
+        matches!(self, Self::Kernels | Self::Copies)
+    }
+
     /// Whether its names are texts of each segment, and so have no bound.
     pub fn has_own_names(self) -> bool {
         matches!(self, Self::Ranges | Self::Marks)
@@ -108,7 +112,9 @@ impl Tape {
         if id.unfinished {
             // An ending writes the ranges and pauses that were open as ordinary rows.
             let is_written = process.has_ended() && matches!(id.topic, Topic::Ranges | Topic::Pauses);
-            let open = process.open_segments(table).filter(|_| !is_written);
+            // Such work is known only by its launch, so a queue of it would look like work that overlaps.
+            let is_pending = process.is_running() && id.topic.is_gpu_work();
+            let open = process.open_segments(table).filter(|_| !is_written && !is_pending);
             return Some(open.filter(reaches).copied().collect());
         }
         let [first_ns, last_ns] = [window.since_ns, window.until_ns].map(|edge| process.clock_at_edge(edge));

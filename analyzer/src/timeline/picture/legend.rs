@@ -10,10 +10,11 @@ use crate::model::{Result, Trace, Window};
 use crate::timeline::captions::kernel_label;
 use crate::timeline::gather::blits;
 
-const ENTRIES: usize = 6;
+pub const ENTRIES: usize = 6;
 
 pub struct Entry {
-    /// As its shapes are labelled, which decides their colour.
+    pub full_name: String,
+    /// As its shapes are labelled.
     pub name: String,
     /// Inside the window.
     pub total_ns: u128,
@@ -42,6 +43,7 @@ pub fn top_kernels(trace: &Trace, window: Window) -> Result<Vec<Entry>> {
     totals.sort_unstable();
     let entries = totals.into_iter().take(ENTRIES).map(|(Reverse(total_ns), name)| Entry {
         name: kernel_label(&name),
+        full_name: name.into_owned(),
         total_ns,
         percent: 100.0 * total_ns as f64 / all_ns,
     });

@@ -27,7 +27,7 @@ impl Timeline {
             Axis { span: outline.span(), left: MARGIN + LABELS_WIDTH, right: f64::from(width) - MARGIN };
         let about_trace = trace_warnings(trace, window);
         for grain in (0..=width.ilog2()).map(|power| f64::from(1 << power)) {
-            let mut plot = Plot { drawing: &drawing, axis: &axis, grain, merged_events: 0 };
+            let mut plot = Plot { drawing: &drawing, axis: &axis, legend: &legend, grain, merged_events: 0 };
             let mut sheet = Sheet::new(&axis);
             sheet.heading(outline);
             choice.groups.iter().for_each(|(group, bands)| sheet.group(&mut plot, group, bands));

@@ -1,5 +1,7 @@
 //! The colours of the page's light theme (`web/src/theme.ts`), in sRGB, which slide programs read.
+//! Kernels have their own, since a picture has only its legend to tell them by.
 
+use super::legend::ENTRIES;
 use crate::timeline::kind::Kind;
 
 pub const BAND: &str = "#eff1f5";
@@ -15,7 +17,10 @@ pub const WARNING_FILL: &str = "#fff3d6";
 const HUES: [f64; 9] = [262.0, 178.0, 305.0, 228.0, 150.0, 342.0, 284.0, 203.0, 128.0];
 const AMBER: f64 = 72.0;
 const RED: f64 = 25.0;
-const SHADES: [f64; 3] = [-0.05, 0.0, 0.05];
+const SHADES: [f64; 7] = [-0.12, -0.08, -0.04, 0.0, 0.04, 0.08, 0.12];
+/// Lightness and hue, far apart in both.
+const LEGEND: [(f64, f64); ENTRIES] =
+    [(0.68, 262.0), (0.74, 150.0), (0.78, 350.0), (0.83, 203.0), (0.64, 312.0), (0.89, 112.0)];
 
 pub struct Paint {
     pub fill: String,
@@ -23,18 +28,27 @@ pub struct Paint {
 }
 
 impl Paint {
+    /// Of the kernel at this place in the legend.
+    pub(super) fn in_legend(place: usize) -> Self {
+        let (lightness, hue) = LEGEND[place];
+        Self { fill: oklch(lightness, 0.135, hue), text: oklch(0.2, 0.04, hue) }
+    }
+
+    /// Kernels that the legend lacks are greyish, so that none passes for one that it has.
     pub(super) fn of(kind: Kind, name: &str) -> Self {
         let soft = |(hue, shade): (f64, f64), chroma| {
-            (oklch(0.87 + shade * 0.7, chroma, hue), oklch(0.28, 0.03, hue))
+            (oklch(0.87 + shade * 0.35, chroma, hue), oklch(0.28, 0.03, hue))
         };
         let (fill, text) = match kind {
             Kind::Kernel => {
-                let (hue, shade) = tint(name);
-                (oklch(0.74 + shade, 0.125, hue), oklch(0.2, 0.04, hue))
+                let (hue, shade) = tint(name.chars());
+                (oklch(0.74 + shade, 0.02, hue), oklch(0.2, 0.04, hue))
             }
             Kind::Copy => (oklch(0.8, 0.15, AMBER), oklch(0.25, 0.05, AMBER)),
             Kind::FailedCall | Kind::Mark => (oklch(0.6, 0.2, RED), "#ffffff".into()),
-            Kind::Range | Kind::ProcessRange => soft(tint(name), 0.075),
+            Kind::Range | Kind::ProcessRange => {
+                soft(tint(name.chars().filter(|c| !c.is_ascii_digit())), 0.075)
+            }
             Kind::Wait => soft((AMBER, 0.0), 0.05),
             Kind::Call | Kind::Pause => ("#b9c2d4".into(), "#1f2738".into()),
         };
@@ -42,10 +56,9 @@ impl Paint {
     }
 }
 
-/// A hue and a shade, by the page's hash: FNV-1a of each character's first UTF-16 unit, without digits.
-fn tint(name: &str) -> (f64, f64) {
-    let is_hashed = |unit: &u16| !matches!(unit, 0x30..=0x39 | 0xdc00..=0xdfff);
-    let units = name.encode_utf16().take(200).filter(is_hashed);
+/// A hue and a shade, by the page's hash: FNV-1a of each character's first UTF-16 unit.
+fn tint(name: impl Iterator<Item = char>) -> (f64, f64) {
+    let units = name.map(|character| character.encode_utf16(&mut [0; 2])[0]);
     let hash =
         units.fold(0x811c_9dc5u32, |hash, unit| (hash ^ u32::from(unit)).wrapping_mul(0x0100_0193)) as usize;
     (HUES[(hash >> 16) % HUES.len()], SHADES[(hash >> 4) % SHADES.len()])

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::axis::Axis;
+use super::legend::Entry;
 use super::paint::{self, Paint};
 use super::svg::{Font, Svg};
 use crate::timeline::counters::Sample;
 use crate::timeline::drawing::Drawing;
 use crate::timeline::kind::Kind;
 use crate::timeline::outline::Counter;
-use crate::timeline::shape::Shape;
+use crate::timeline::shape::{Caption, Shape};
 
 pub const ROW_HEIGHT: f64 = 20.0;
 const LABEL_SIZE: f64 = 11.0;
@@ -18,6 +19,7 @@ const LABEL_INSET: f64 = 4.0;
 pub struct Plot<'a> {
     pub drawing: &'a Drawing,
     pub axis: &'a Axis,
+    pub legend: &'a [Entry],
     /// Narrower shapes that begin in the same column of this many pixels are merged.
     pub grain: f64,
     /// The events drawn so far that share their shape.
@@ -36,7 +38,7 @@ impl<'a> Plot<'a> {
             let middle_ns = first.start_ns.midpoint(last.end_ns);
             let caption = &run[run.partition_point(|shape| shape.extent.end_ns < middle_ns)].caption;
             let name = self.drawing.texts().text(caption.name);
-            let Paint { fill, text } = Paint::of(caption.kind, name);
+            let Paint { fill, text } = self.paint(caption);
             let (x, width) = self.place(run);
             let busy_ns: f64 = run.iter().map(|shape| shape.extent.busy_ns as f64).sum();
             let filled = (busy_ns / (width * self.axis.pixel_ns())).min(1.0);
@@ -111,6 +113,18 @@ impl<'a> Plot<'a> {
         svg.element(format_args!(
             r#"<path fill="{fill}" fill-opacity="0.45" d="{steps}H{right}V{zero:.1}z"/>"#
         ));
+    }
+
+    fn paint(&self, caption: &Caption) -> Paint {
+        let texts = self.drawing.texts();
+        // Different kernels may have the same label.
+        let signature = caption.fields.first().filter(|word| caption.kind.has_full_name() && word.0 > 0);
+        let full_name = texts.text(*signature.unwrap_or(&caption.name));
+        let place = self.legend.iter().position(|entry| entry.full_name == full_name);
+        match place.filter(|_| caption.kind == Kind::Kernel) {
+            Some(place) => Paint::in_legend(place),
+            None => Paint::of(caption.kind, texts.text(caption.name)),
+        }
     }
 
     /// A track's shapes, in the runs that are drawn as one.

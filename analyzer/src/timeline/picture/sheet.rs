@@ -8,7 +8,6 @@ use super::plot::{Plot, ROW_HEIGHT};
 use super::svg::{Font, Svg, escape};
 use crate::gauges::Unit;
 use crate::names::wrap;
-use crate::timeline::kind::Kind;
 use crate::timeline::outline::{Counter, Group, Outline};
 use crate::units;
 
@@ -138,10 +137,10 @@ impl<'a> Sheet<'a> {
         let columns = (width / LEGEND_COLUMN_WIDTH).clamp(1.0, 3.0).floor();
         let (lines, pitch) =
             (entries.len().div_ceil(columns as usize), (width / columns).min(1.2 * LEGEND_COLUMN_WIDTH));
-        for (place, Entry { name, total_ns, percent }) in entries.iter().enumerate() {
+        for (place, Entry { name, total_ns, percent, .. }) in entries.iter().enumerate() {
             let x = self.axis.left + (place / lines) as f64 * pitch;
             let y = self.y + ((place % lines) as f64 + 0.5) * LINE_HEIGHT;
-            self.svg.rect(x, y - 6.0, 12.0, 12.0, &Paint::of(Kind::Kernel, name).fill);
+            self.svg.rect(x, y - 6.0, 12.0, 12.0, &Paint::in_legend(place).fill);
             self.svg.text_before(x + 62.0, y, PLAIN, &units::percent(*percent));
             self.svg.text_before(x + 124.0, y, Font { size: 12.0, ..SMALL }, &units::duration(*total_ns));
             self.svg.text(x + 136.0, y, pitch - 150.0, PLAIN, name);

@@ -15,6 +15,8 @@ const MIN_MARGIN_NS = 25_000;
 
 export class FindingsView implements View<Findings> {
   readonly body = element("div", "p-findings");
+  /** The buttons that lead to examples, and when those end. */
+  private readonly jumps = new Map<HTMLElement, number>();
 
   constructor(
     private readonly context: Context,
@@ -27,10 +29,19 @@ export class FindingsView implements View<Findings> {
 
   show({ findings, extent, during }: Findings): boolean {
     const count = element("strong", "", counted(findings.length, "findings"));
+    this.jumps.clear();
     const cards = findings.map((finding) => this.card(finding, during));
     this.body.replaceChildren(element("p", "p-lead", count, extent), ...cards);
     this.onCount(findings.length);
     return findings.length > 0;
+  }
+
+  /** Takes away the way to the examples that `--keep` has let go. */
+  letGo(beforeNs: number): void {
+    for (const [jump, endNs] of this.jumps) {
+      if (endNs < beforeNs)
+        jump.replaceWith(element("p", "p-note", "Its example is no longer in the trace."));
+    }
   }
 
   private card(finding: Finding, during: Stretch | null): HTMLElement {
@@ -55,8 +66,11 @@ export class FindingsView implements View<Findings> {
     const what = example ? `Show the example at ${formatTime(example.startNs, 1000)}` : "Show the loop";
     const place = element("span", "p-place", range?.split(" > ").slice(-2).join(" › ") ?? "");
     place.title = range ?? "";
-    card.append(element("button", "p-jump", what, icon("arrow"), place));
+    const jump = element("button", "p-jump", what, icon("arrow"), place);
+    this.jumps.set(jump, (example ?? stretch).endNs);
+    card.append(jump);
     card.addEventListener("click", () => {
+      if (!card.contains(jump)) return;
       // Dragging over its text is for copying.
       const selection = getSelection();
       if (selection && !selection.isCollapsed && card.contains(selection.anchorNode)) return;

@@ -23,7 +23,7 @@ export class FlameGraph {
   private shown: { kind: FlameKind; top: Frame; focus: Frame; caption: string } | undefined;
   private boxes: Box[] = [];
 
-  constructor(private readonly paint: Context["paint"]) {
+  constructor(private readonly colours: Pick<Context, "paint" | "accent">) {
     const save = iconButton("download", "Save as SVG", () => this.save());
     const scroller = element("div", "p-flame-scroller", this.picture, this.list);
     this.root.append(element("div", "p-tools", this.search.box, this.matched, save), this.crumbs, scroller);
@@ -80,7 +80,7 @@ export class FlameGraph {
     const has = (name = ""): boolean => name.toLowerCase().includes(text);
     return {
       focus,
-      paint: (frame) => this.paint(frame.look, frame),
+      paint: (frame) => this.colours.paint(frame.look, frame),
       amount: ({ value }) => this.amount(value),
       matches: text
         ? ({ parent, name, label }) => parent !== undefined && (has(name) || has(label))
@@ -90,7 +90,7 @@ export class FlameGraph {
 
   private item(frame: Frame, index: number, { focus, matches }: Drawing): HTMLElement {
     const label = frame.label ?? frame.name;
-    const { fill } = this.paint(frame.look === "range" ? "kernel" : frame.look, frame);
+    const fill = this.colours.accent(frame.look, frame);
     const name = element("span", "p-name", swatch(fill), element("span", "", label));
     const amount = element("span", "p-amount", this.amount(frame.value));
     const item = button("p-item", () => this.zoom(frame), name, amount, bar(frame.value / focus.value, fill));

@@ -26,7 +26,7 @@ export class FlamesView implements View<Answer> {
     private readonly caption: string,
     private readonly reload: () => void,
   ) {
-    this.graph = new FlameGraph(context.paint);
+    this.graph = new FlameGraph(context);
     this.body = this.graph.root;
     this.chooser.className = "p-chooser";
     this.chooser.ariaLabel = "Flame graph";

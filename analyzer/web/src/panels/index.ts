@@ -5,6 +5,7 @@ import * as link from "../link";
 import type { Navigator } from "../navigator";
 import { at } from "../search";
 import type { Source } from "../source";
+import { withoutDigits } from "../theme";
 import { FindingsView } from "./findings";
 import { FlamesView } from "./flames";
 import { Follower } from "./follower";
@@ -36,13 +37,23 @@ export function mountPanels(
     },
     paint: (look, { name, label = name, caption = label }) =>
       navigator.paint(look === "other" ? "call" : look, caption),
+    accent: (look, { name, label = name, caption = label }) =>
+      navigator.paint(
+        look === "other" ? "call" : "kernel",
+        look === "range" ? withoutDigits(caption) : caption,
+      ).fill,
   };
 
   const badge = element("span", "p-badge");
-  const findings = new FindingsView(context, (count) => (badge.textContent = count ? String(count) : ""));
+  const findings = new FindingsView(context, (count) => {
+    badge.textContent = count ? String(count) : "";
+    badge.hidden = false;
+  });
+  source.onChange?.(() => findings.letGo(source.outline.startNs));
   const caption = `${source.outline.title}${source.outline.simulated ? " (simulated)" : ""}`;
   const flames = new FlamesView(context, caption, () => flamePane.load(follower?.stretch ?? null, true));
-  const isSaid = (warning: string): boolean => source.outline.warnings.includes(warning);
+  const isSaid = (warning: string): boolean =>
+    [...source.outline.warnings, ...source.outline.running].includes(warning);
   const flamePane = new Pane(flames, "Building the flame graph…", isSaid);
   flamePane.root.prepend(flames.chooser);
   const tab = (title: string, pane: Pane): { id: string; pane: Pane; handle: HTMLElement } => {
@@ -78,6 +89,8 @@ export function mountPanels(
       if (isChosen && !aside.hidden) pane.load(follower?.stretch ?? null);
       else if (follower?.stretch) pane.abandon();
     }
+    // Findings are worked out only while their tab is open, and another stretch's count would mislead.
+    badge.hidden = !first.pane.shows(follower?.stretch ?? null);
   }
 
   const list = element("div", "p-tabs", ...tabs.map(({ handle }) => handle));

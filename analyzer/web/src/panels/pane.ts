@@ -13,6 +13,8 @@ export interface Context {
   find(text: string): void;
   /** The colours that the timeline gives this name. */
   paint: (look: FlameName["look"], naming: Naming) => Paint;
+  /** For something small. A range's own colour is too soft for that, so it gets the vivid one of its hue. */
+  accent: (look: FlameName["look"], naming: Naming) => string;
 }
 
 export interface View<Answer> {
@@ -31,6 +33,7 @@ export class Pane<Answer extends { remarks: Remarks } = { remarks: Remarks }> {
   private asking: AbortController | undefined;
   /** The stretch that is shown or under way, as text. */
   private key: string | undefined;
+  private isAnswered = false;
 
   /** `isSaid` tells the warnings that the page shows already. */
   constructor(
@@ -49,6 +52,7 @@ export class Pane<Answer extends { remarks: Remarks } = { remarks: Remarks }> {
     if (key === this.key && !again) return;
     this.abandon();
     this.key = key;
+    this.isAnswered = false;
     const { signal } = (this.asking = new AbortController());
     this.root.ariaBusy = "true";
     // What is there stays, dimmed, until the new answer has come.
@@ -71,6 +75,11 @@ export class Pane<Answer extends { remarks: Remarks } = { remarks: Remarks }> {
       .catch((error: unknown) => settle(() => this.fail(error, stretch)));
   }
 
+  /** Whether it has the answer for this stretch. */
+  shows(stretch: Stretch | null): boolean {
+    return this.key === JSON.stringify(stretch) && this.isAnswered;
+  }
+
   /** Gives up a question that is under way. */
   abandon(): void {
     if (!this.asking) return;
@@ -85,6 +94,7 @@ export class Pane<Answer extends { remarks: Remarks } = { remarks: Remarks }> {
 
   private show(answer: Answer): void {
     const { ifEmpty, notes } = answer.remarks;
+    this.isAnswered = true;
     this.state.hidden = true;
     this.view.body.hidden = false;
     if (!this.view.show(answer)) this.say("p-empty", element("p", "", ...prose(ifEmpty)));

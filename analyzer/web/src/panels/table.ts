@@ -57,11 +57,7 @@ export class TableView implements View<Table> {
     this.grid.tabIndex = 0;
     this.grid.addEventListener("scroll", () => this.drawRows());
     this.grid.addEventListener("keydown", (event) => this.onKey(event));
-    this.lines.addEventListener("click", ({ target, detail }) => {
-      const row = this.rows[indexAt(target)];
-      if (row && detail === 2) this.find(row);
-      this.choose(row);
-    });
+    this.attachClicks();
     attachTip(this.grid, (target) => {
       const row = target.closest(".p-name") && this.rows[indexAt(target)];
       return row ? naming(row) : undefined;
@@ -107,6 +103,21 @@ export class TableView implements View<Table> {
     const name: Column = { key: "name", title: this.about === "kernels" ? "Kernel" : "Range", unit: "text" };
     this.head.replaceChildren(...[name, ...this.columns].map((column) => this.heading(column, sort)));
     this.refilter();
+  }
+
+  /** A first click opens the sheet, which may move another row or itself under the second. */
+  private attachClicks(): void {
+    let clicked: Row | undefined;
+    this.lines.addEventListener("click", ({ target }) => this.choose((clicked = this.rows[indexAt(target)])));
+    const onPress = (event: MouseEvent): void => {
+      if (event.detail < 2) clicked = undefined;
+      if (!clicked) return;
+      event.preventDefault();
+      event.stopPropagation();
+      if (event.type === "mousedown" && event.detail === 2) this.find(clicked);
+    };
+    for (const type of ["mousedown", "click"] as const)
+      this.body.addEventListener(type, onPress, { capture: true });
   }
 
   private heading({ key, title, unit }: Column, sort: Sort): HTMLElement {
@@ -171,9 +182,8 @@ export class TableView implements View<Table> {
     return line;
   }
 
-  /** A range's own colour is too soft for something so small, so it takes the vivid one of its hue. */
   private colour(row: Row): string {
-    return this.context.paint("kernel", row).fill;
+    return this.context.accent(this.about === "ranges" ? "range" : "kernel", row);
   }
 
   private find(row: Row): void {
