@@ -53,7 +53,7 @@ pub fn always_zero(names: &[&str]) -> String {
         listed += &format!(" and {} more", names.len() - MAX_NAMED);
     }
     format!(
-        "always zero: {listed}. Either no kernel did that, or the GPU does not count it: \
-         RDNA 3 and later need a fixed power state (amd-smi set -l stable_std)"
+        "always zero: {listed}. Either no kernel did that, or the GPU does not count it \
+         (a Radeon of RDNA 3 or later counts only after `amd-smi set -l stable_std`)"
     )
 }

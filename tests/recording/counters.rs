@@ -13,7 +13,11 @@ on_every_rig!(
     a_set_too_large_for_one_pass_is_split,
     counters_are_listed_and_unknown_names_refused,
 );
-on_standin!(values_are_summed_and_metrics_follow, without_counters_the_trace_is_still_made);
+on_standin!(
+    reports_follow_ranges_and_name_what_is_missing,
+    values_are_summed_and_metrics_follow,
+    without_counters_the_trace_is_still_made
+);
 on_rocm!(switching_while_threads_launch_never_hangs, the_report_asks_for_counters_that_exist);
 
 fn rows_of(printed: &Finished) -> Rows {
@@ -83,6 +87,17 @@ fn a_set_too_large_for_one_pass_is_split(rig: &Rig) {
     assert_eq!(ids_with(names.rsplit(',').next().unwrap()), [3, 4, 7, 8, 11, 12].into());
     let printed = rig.roctape(&["report", "counters"]).arg(&trace.folder).succeeds().stdout;
     assert_contains(&printed, "split into 2 passes");
+}
+
+fn reports_follow_ranges_and_name_what_is_missing(rig: &Rig) {
+    let trace = rig.record("launches", &["steps", "1"]).option("--pmc=TCC_HIT,TCC_MISS,TCC_HIT_sum").trace();
+    let printed =
+        rig.roctape(&["report", "counters", "--range=loss", "--format=json"]).arg(&trace.folder).succeeds();
+    rows_of(&printed).assert_tally("kernel dispatches", &[(&format!("{REDUCE} 1"), 2)]);
+
+    let trace = rig.record("launches", &["long", "1"]).option("--pmc=TCC_MISS,TCC_HIT_sum,TCC_HIT").trace();
+    let printed = rig.roctape(&["report", "counters", "--format=json"]).arg(&trace.folder).succeeds();
+    assert_contains(&printed.stdout, "asked for and not collected: TCC_HIT.");
 }
 
 fn counters_are_listed_and_unknown_names_refused(rig: &Rig) {

@@ -204,10 +204,15 @@ impl Producer {
         }
     }
 
+    /// Notes PC samples that the SDK delivered, recorded or not.
+    pub fn count_samples(&self, count: u64) {
+        self.link.sdk_load.samples.add(count);
+    }
+
     /// Notes a kernel that the SDK saw, recorded or not.
     pub fn count_launch(&self) {
         if self.graph_depth == 0 {
-            self.link.launch_rate.count();
+            self.link.sdk_load.launches.add(1);
         }
     }
 

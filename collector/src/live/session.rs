@@ -23,7 +23,7 @@ use super::handover;
 use super::output::Output;
 use super::producer::Producer;
 use super::record::RowTexts;
-use super::sdk_growth::{LaunchRate, RateMeter};
+use super::sdk_growth::{RateMeter, SdkLoad};
 use super::spool::Spool;
 use crate::flight::{FlightOptions, Keep};
 use crate::format::tables::{LossCause, Outcome};
@@ -60,7 +60,7 @@ pub(super) enum Command {
 pub(super) struct Link {
     pub arena: Arena,
     pub keep: Keep,
-    pub launch_rate: LaunchRate,
+    pub sdk_load: SdkLoad,
     wake: Sender<()>,
     write_is_failing: AtomicBool,
     has_warned_of_disk: AtomicBool,
@@ -99,7 +99,7 @@ impl Session {
         let link: &'static Link = Box::leak(Box::new(Link {
             arena,
             keep: config.flight.keep,
-            launch_rate: LaunchRate::default(),
+            sdk_load: SdkLoad::default(),
             wake,
             write_is_failing: false.into(),
             has_warned_of_disk: false.into(),
@@ -262,7 +262,7 @@ impl Collector {
                     let Ok(is_at_heads) = drain.batch(spool);
                     *self.link.tally.lock() = drain.tally;
                     assert!(!self.must_panic, "a test asked for it");
-                    meter.update(&self.link.launch_rate, now_ns());
+                    meter.update(&self.link.sdk_load, now_ns());
                     let period =
                         if drain.is_about_to_snapshot() { SNAPSHOT_POLL_PERIOD } else { BATCH_PERIOD };
                     timeout = if is_at_heads { period } else { Duration::ZERO };

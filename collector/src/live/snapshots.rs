@@ -68,7 +68,7 @@ impl Session {
             snapshots,
             last_snapshot: (snapshots > 0).then(|| self.snapshot_folder(snapshots)),
             triggers_skipped: pieces.triggers_skipped.load(Ordering::Relaxed),
-            sdk_growth: self.is_bounded().then(|| self.link.launch_rate.growth()),
+            sdk_growth: self.is_bounded().then(|| self.link.sdk_load.growth()),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Splits the wanted counters into sets that a GPU can collect at once.
 
+use std::sync::Mutex;
+
 use once_cell::sync::OnceCell;
 use rocprof_sys::abi;
 use rocprof_sys::counters::{Counters, Set};
@@ -16,6 +18,7 @@ pub struct Pass {
 
 pub struct Gpu {
     agent: u64,
+    index: u64,
     counters: Vec<(u64, &'static Wanted)>,
     passes: OnceCell<&'static [Pass]>,
 }
@@ -41,13 +44,23 @@ impl Gpu {
         // SAFETY: an agent's strings last as long as the SDK.
         let architecture = String::from_utf8_lossy(unsafe { text(agent.name) });
         let lack = format!("{architecture} has no {} (see `roctape counters`)", unknown.join(", "));
-        let gpu = Self { agent: agent.handle, counters, passes: OnceCell::new() };
+        let gpu = Self {
+            agent: agent.handle,
+            index: agent.index_in_kind.into(),
+            counters,
+            passes: OnceCell::new(),
+        };
         ((!gpu.counters.is_empty()).then_some(gpu), (!unknown.is_empty()).then_some(lack))
     }
 
     /// Worked out at the GPU's first kernel, since SDK 0.6 cannot make a set before HSA has started.
     pub fn passes(&self, sdk: &Counters) -> &'static [Pass] {
-        self.passes.get_or_init(|| self.split(sdk).leak())
+        // The SDK refuses a good set now and then while another thread makes its first.
+        static SPLITTING: Mutex<()> = Mutex::new(());
+        self.passes.get_or_init(|| {
+            let _alone = SPLITTING.lock();
+            self.split(sdk).leak()
+        })
     }
 
     /// Only the SDK knows what fits, so each counter is tried in each pass until one takes it.
@@ -69,8 +82,11 @@ impl Gpu {
         }
         let mut registry = recorder::registry();
         if !refusals.is_empty() {
-            let message =
-                format!("the GPU cannot collect these counters even alone: {}", refusals.join(", "));
+            let message = format!(
+                "GPU {} cannot collect these counters even alone: {}",
+                self.index,
+                refusals.join(", ")
+            );
             registry.warn("counters-refused", message);
         }
         if passes.len() > 1 {

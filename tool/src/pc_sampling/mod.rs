@@ -12,7 +12,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use once_cell::sync::OnceCell;
-use rocprof_sys::{Buffer, Context, SamplingOffer, Sdk, abi};
+use rocprof_sys::{Buffer, Context, SamplingOffer, Sdk, Version, abi};
 use roctape_collector::format::tables::{Kernel, key};
 use roctape_collector::pc_sampling::{BETA_SWITCH, Method, Offer, SamplingOptions};
 use roctape_collector::units::count;
@@ -121,6 +121,11 @@ fn configure_device(
             count(interval)
         );
         registry.warn("pc-sampling-interval", message);
+    }
+    if sdk.version < Version(10_000) && interval < method.usual_interval() {
+        let message = "rocprofiler-sdk 0.6 holds only 512 PC samples between fetches and does not count those that it \
+                       loses, so at this interval some may be missing. A longer one avoids that";
+        registry.warn("pc-sampling-capacity", message.into());
     }
     Ok(buffer)
 }

@@ -35,6 +35,7 @@ impl BufferHandler for Receiver {
 }
 
 fn receive(sampler: &Sampler, records: &[&BufferRecord], device: u64) {
+    thread::current().produce(|producer| producer.count_samples(records.len() as u64));
     // Neighbours mostly share their dispatch and their code object, which saves both locks.
     let (mut last_dispatch, mut last_object) = (None, None);
     for record in records {

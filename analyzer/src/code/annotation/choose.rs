@@ -31,9 +31,6 @@ pub(super) fn kernel(profile: &Profile, wanted: &str) -> Result<Option<Arc<str>>
             weight: Weight::sum(spots.iter().map(|it| &it.weight)),
         })
         .collect();
-    if all.is_empty() {
-        return Err(Error::Unmet(profile.if_empty.clone()));
-    }
     all.sort_by_key(|candidate| candidate.weight.rank());
     // A name that was copied from a table may have been shortened.
     let elided =

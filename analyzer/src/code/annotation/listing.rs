@@ -186,7 +186,11 @@ impl<'a> Listing<'a> {
                     .take_while(|(a, b)| a == b)
                     .count()
                     .min(calls.len().saturating_sub(1));
-                let source = |depth: usize| self.source(&calls[depth], depth, &self.lines[&calls[..=depth]]);
+                // A line's share stands only beside those of its pieces that have a part in it.
+                let (is_cold, none) =
+                    (run.iter().all(|(spot, _)| self.share(&spot.weight) == 0.0), Weight::default());
+                let weight = |depth: usize| if is_cold { &none } else { &self.lines[&calls[..=depth]] };
+                let source = |depth: usize| self.source(&calls[depth], depth, weight(depth));
                 let mut sources: Vec<_> = (same..calls.len()).map(source).collect();
                 if calls.is_empty() && !before.is_empty() {
                     sources

@@ -9,7 +9,8 @@ use super::source_files::{SourceLines, SourceSearch};
 use super::{
     Detail, Entry, Measure, Profile, Spot, UNKNOWN_KERNEL, Weight, instruction_fields, weight_fields,
 };
-use crate::model::{Result, Trace, Window};
+use crate::model::{Error, Result, Trace, Window};
+use crate::names::printable;
 use crate::table::{Field, Report, Unit};
 use crate::units::{count, counted, percent};
 
@@ -37,6 +38,11 @@ impl<'t> Annotation<'t> {
     /// `kernel` is a name, a part of one, or a regex.
     pub fn new(trace: &'t Trace, window: Window, kernel: &str, search: &SourceSearch) -> Result<Self> {
         let mut profile = Profile::of(trace, window, Detail::Kernels)?;
+        if profile.spots.is_empty() {
+            // The trace's warnings say why a GPU was not sampled.
+            let reasons = trace.problems().into_iter().map(|problem| format!("\n  {}", printable(&problem)));
+            return Err(Error::Unmet(profile.if_empty + &reasons.collect::<String>()));
+        }
         let (kernel, all) = (choose::kernel(&profile, kernel)?, profile.total());
         profile.spots.retain(|spot| spot.kernel == kernel);
         profile.describe(Detail::Functions)?;

@@ -1,9 +1,9 @@
 //! Each kernel's counters, added up over its dispatches.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use roctape_collector::format::Row;
-use roctape_collector::format::tables::{Counter, Kernel, UntimedKernel};
+use roctape_collector::format::tables::{Counter, Kernel, UntimedKernel, key};
 
 use super::formulas::Formula;
 use super::gpu::Gpu;
@@ -96,6 +96,17 @@ fn mean_ns<'a>(counters: impl Iterator<Item = &'a Values>) -> Option<f64> {
     (count > 0).then(|| ns as f64 / count as f64)
 }
 
+/// By process and id. A counter's row does not say which range launched its kernel.
+fn kept_dispatches(trace: &Trace) -> Result<HashSet<(usize, Option<u64>)>> {
+    let mut kept = HashSet::new();
+    for process in trace.processes().iter().filter(|process| process.row_count(Counter::TABLE) > 0) {
+        trace.scan(Kernel::TABLE).of_process(process).columns(&["id"]).for_each(|batch| {
+            kept.extend(batch.column::<Option<u64>>("id").flatten().map(|id| (process.index, Some(id))));
+        })?;
+    }
+    Ok(kept)
+}
+
 pub struct Gathered {
     /// In order of name. Each has a counter.
     pub kernels: Vec<Counted>,
@@ -106,11 +117,16 @@ pub struct Gathered {
 impl Gathered {
     pub fn read(trace: &Trace, window: Window) -> Result<Self> {
         let (mut kernels, mut untimed) = (BTreeMap::<_, Counted>::new(), 0);
-        let columns = ["symbol", "device", "kernel_start_ns", "kernel_duration_ns", "name", "value"];
+        let in_range = trace.filter().range.as_ref().map(|_| kept_dispatches(trace)).transpose()?;
+        let columns =
+            ["kernel", "symbol", "device", "kernel_start_ns", "kernel_duration_ns", "name", "value"];
         // On one thread, as sums of real numbers depend on their order.
         trace.scan(Counter::TABLE).columns(&columns).named().for_each(|batch| {
             let mut by_ids = HashMap::<_, Values>::new();
-            for row in batch.rows::<Counter>() {
+            let is_kept = |row: &Counter| {
+                in_range.as_ref().is_none_or(|kept| kept.contains(&(batch.process.index, row.kernel)))
+            };
+            for row in batch.rows::<Counter>().filter(is_kept) {
                 let is_inside =
                     row.kernel_start_ns.map(|start_ns| window.contains(batch.process.trace_ns(start_ns)));
                 if window == Window::ALL || is_inside == Some(true) {
@@ -158,6 +174,14 @@ impl Gathered {
         is_zero.into_iter().filter_map(|(name, is_zero)| name.filter(|_| is_zero)).collect()
     }
 
+    /// The counters that `--pmc` asked for, and that none of these kernels has.
+    fn uncollected<'t>(&self, trace: &'t Trace) -> Vec<&'t str> {
+        let asked = trace.processes().iter().filter_map(|process| process.property(key::COUNTERS));
+        let mut names: BTreeSet<_> = asked.flat_map(|names| names.split(',')).collect();
+        names.retain(|name| self.kernels.iter().all(|kernel| kernel.counter(name).is_none()));
+        names.into_iter().collect()
+    }
+
     /// Adds what every view of the counters has to say.
     pub fn explain<'t>(&self, mut report: Report<'t>, trace: &Trace, window: Window) -> Report<'t> {
         report.if_empty = match trace.row_count(Counter::TABLE) {
@@ -170,6 +194,13 @@ impl Gathered {
         if self.untimed > 0 {
             let values = counted(self.untimed, "counter value was", "counter values were");
             report.own_warnings.push(format!("{values} recorded without times: left out of any window"));
+        }
+        let uncollected = self.uncollected(trace);
+        if !self.kernels.is_empty() && !uncollected.is_empty() {
+            report.own_warnings.push(format!(
+                "asked for and not collected: {}. The GPU lacks them, or no kernel ran often enough to reach their pass",
+                uncollected.join(", ")
+            ));
         }
         let zeros = self.zeros();
         report

@@ -80,9 +80,8 @@ fn centred(svg: &mut Svg, x: f64, y: f64, font: Font, text: &str) {
 
 fn panel(svg: &mut Svg, roofline: &Roofline, top: f64) {
     let Roofline { compute_roofs, peak_bytes, points, .. } = roofline;
-    let placed: Vec<_> = (points.iter().filter(|point| point.flops_per_second > 0.0))
-        .filter_map(|point| Some((point, point.flops_per_byte.filter(|&intensity| intensity > 0.0)?)))
-        .collect();
+    let placed: Vec<_> =
+        points.iter().filter_map(|point| Some((point, point.intensity_if_drawable()?))).collect();
     let peaks = || compute_roofs.iter().map(|&(_, peak)| peak);
     let ridges =
         peaks().filter_map(|peak| Some(peak / (*peak_bytes)?)).flat_map(|ridge| [ridge / 10.0, ridge * 3.0]);
@@ -95,9 +94,15 @@ fn panel(svg: &mut Svg, roofline: &Roofline, top: f64) {
 
     let names: Vec<_> = placed.iter().take(NAMED).map(|(point, _)| &*point.kernel.name).collect();
     let labels = shorten_all(&names, NAME_COLUMNS);
-    for (index, &(point, intensity)) in placed.iter().enumerate().rev() {
-        let at = (x.place(intensity), y.place(point.flops_per_second));
-        dot(svg, at, labels.get(index).map(|_| index + 1), point);
+    let places: Vec<_> = placed
+        .iter()
+        .map(|&(point, intensity)| (x.place(intensity), y.place(point.flops_per_second)))
+        .collect();
+    let numbers = apart(&places[..labels.len()]);
+    places.iter().zip(&placed).for_each(|(&at, (point, _))| dot(svg, at, None, point));
+    places.iter().zip(&numbers).for_each(|(&at, &number)| line(svg, at, number, GPU, 1.0));
+    for (index, (&at, (point, _))) in numbers.iter().zip(&placed).enumerate() {
+        dot(svg, at, Some(index + 1), point);
     }
     for (index, (label, &(point, intensity))) in labels.iter().zip(&placed).enumerate() {
         let (row, room) = (top + 10.0 + 35.0 * index as f64, WIDTH - LEGEND_LEFT - 24.0);
@@ -115,6 +120,19 @@ fn panel(svg: &mut Svg, roofline: &Roofline, top: f64) {
         let text = format!("{} with {why}", units::counted(count as u64, "kernel", "kernels"));
         svg.text(LEGEND_LEFT - 8.0, row, WIDTH - LEGEND_LEFT, SMALL, &text);
     }
+}
+
+/// Places for the numbered dots: each at its kernel, or below that as far as it takes to hide no other.
+fn apart(places: &[(f64, f64)]) -> Vec<(f64, f64)> {
+    const DISTANCE: f64 = 19.0;
+    let mut taken: Vec<(f64, f64)> = Vec::new();
+    for &(x, mut y) in places {
+        while taken.iter().any(|other| (other.0 - x).hypot(other.1 - y) < DISTANCE) {
+            y += DISTANCE / 2.0;
+        }
+        taken.push((x, y));
+    }
+    taken
 }
 
 fn grid(svg: &mut Svg, x: &Axis, y: &Axis) {

@@ -44,6 +44,13 @@ pub struct Point<'a> {
     peak_flops: Option<f64>,
 }
 
+impl Point<'_> {
+    /// Logarithmic axes have no place for a zero.
+    pub fn intensity_if_drawable(&self) -> Option<f64> {
+        self.flops_per_byte.filter(|&intensity| intensity > 0.0 && self.flops_per_second > 0.0)
+    }
+}
+
 pub struct Roofline<'a> {
     pub gpu: &'a Gpu,
     pub compute_roofs: Vec<(&'static str, f64)>,
@@ -148,7 +155,9 @@ pub fn report<'t>(trace: &'t Trace, kernels: &[Counted], peaks: Peaks) -> Report
     let rows =
         rooflines.iter().flat_map(|roofline| roofline.points.iter().map(|point| Ok(roofline.row(point))));
     let mut report = Report::from_rows(trace, columns.collect(), rows.collect::<Vec<_>>().into_iter());
-    report.picture = (!rooflines.is_empty()).then(|| plot::draw(&rooflines, trace.is_simulated()));
+    let can_be_drawn = |point: &Point| point.intensity_if_drawable().is_some();
+    let has_points = rooflines.iter().any(|roofline| roofline.points.iter().any(can_be_drawn));
+    report.picture = has_points.then(|| plot::draw(&rooflines, trace.is_simulated()));
     report.if_empty = "No kernel has the counters for a roofline.".into();
     (report.notes, report.own_warnings) = (notes, warnings);
     report
