@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use roctape_collector::format::{Row, Table, TraceFile, tables};
+use roctape_collector::format::{Table, TraceFile, tables};
 
 use super::filter::Sieve;
 use super::{Error, Filter, Process, Progress, Result, Scan, Window, clock, files, job};
