@@ -49,6 +49,8 @@ fn an_unfinished_export_is_removed_on_cancellation_and_on_a_signal() {
     }
     begin(&mut client, "rocpd");
     kill_process(Pid::from_child(&client.server), Signal::TERM).unwrap();
+    // Closing its input first would race the signal.
+    wait_until("the server has ended", || client.server.try_wait().unwrap().is_some());
     assert_eq!(client.close().signal(), Some(libc::SIGTERM));
     assert!(names_in(&out).is_empty());
 }

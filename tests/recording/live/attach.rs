@@ -7,13 +7,13 @@ fn attach<'a>(rig: &'a Rig, pid: u32, words: &str) -> Run<'a> {
     roctape(rig, &format!("record --pid {pid} {words}")).env("TMPDIR", rig.path("home"))
 }
 
-/// Until Ctrl-C, once the window has some steps.
+/// Until it is told to stop, once the window has some steps. A script's background job ignores SIGINT.
 fn attach_for_a_while(stepper: &Stepper, words: &str) {
     let attached = attach(stepper.rig, stepper.pid, words).spawn();
     let status = || roctape(stepper.rig, &format!("ctl {} status --format=json", stepper.pid)).run().stdout;
     wait_for(|| status().contains(r#""window_open": true"#).then_some(())).unwrap();
     stepper.wait_for_steps();
-    attached.signal(libc::SIGINT);
+    attached.signal(libc::SIGTERM);
     assert!(attached.wait().status.success());
 }
 
