@@ -119,7 +119,7 @@ fn fields<'t>() -> Vec<Field<Info<'t>>> {
         card("imported_from", "Imported", Unit::Text, |row| row.process.property(key::IMPORTED_FROM).into()),
         card("file", "File", Unit::Text, |row| row.process.file.path().to_string_lossy().into()),
         data("keep", Unit::Text, |row| row.process.property(key::KEEP).into()),
-        card("pieces", "Pieces", Unit::Count, |row| (row.process.file.paths().len() as u64).into()),
+        data("pieces", Unit::Count, |row| (row.process.file.paths().len() as u64).into()),
         data("lacks_beginning", Unit::Text, |row| row.process.lacks_its_beginning().into()),
         data("snapshots", Unit::Count, |row| row.process.snapshot_count().into()),
         data("triggers_skipped", Unit::Count, |row| row.process.triggers_skipped().into()),
