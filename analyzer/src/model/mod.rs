@@ -49,7 +49,7 @@ pub use stamp::Stamp;
 pub use trace::Trace;
 pub use verdict::Doubts;
 pub use window::Window;
-pub(crate) use window::join_intervals;
+pub(crate) use window::{join_intervals, overlap_ns};
 
 /// What stops an analysis. Damage does not: it becomes one of [`Trace::warnings`].
 #[derive(Debug, thiserror::Error)]

@@ -39,3 +39,7 @@ pub(crate) fn join_intervals(intervals: &mut Vec<Range<u64>>) {
         joins
     });
 }
+
+pub(crate) fn overlap_ns(a: &Range<u64>, b: &Range<u64>) -> u64 {
+    a.end.min(b.end).saturating_sub(a.start.max(b.start))
+}

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::model::{Process, Trace, Window, join_intervals};
+use crate::model::{Process, Trace, Window, join_intervals, overlap_ns};
 use crate::reports::steps::{Pace, Series, Source, Step};
 
 /// Fewer steady steps say nothing of what is typical.
@@ -135,8 +135,4 @@ fn median(times_ns: impl Iterator<Item = u64>) -> u64 {
 fn joined(mut intervals: Vec<Range<u64>>) -> Vec<Range<u64>> {
     join_intervals(&mut intervals);
     intervals
-}
-
-pub(super) fn overlap_ns(a: &Range<u64>, b: &Range<u64>) -> u64 {
-    a.end.min(b.end).saturating_sub(a.start.max(b.start))
 }

@@ -11,9 +11,9 @@ use roctape_collector::format::tables::Domain;
 use super::events::{self, Event, Job, Way, What, Work};
 use super::host::Host;
 use super::ledger::{Cause, Ledger, Weight};
-use super::scope::{Scope, overlap_ns};
+use super::scope::Scope;
 use super::tallies::Tallies;
-use crate::model::{Gpus, Process, Result, Trace};
+use crate::model::{Gpus, Process, Result, Trace, overlap_ns};
 
 /// A kernel is tiny if it is shorter than this, and the next launch comes late, but by no more than that.
 const TINY_KERNEL_NS: u64 = 50_000;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::events::{Event, Job, Work};
 use super::host::{Stall, Thread};
 use super::ledger::{Cause, Site, Tally};
-use super::scope::overlap_ns;
+use crate::model::overlap_ns;
 
 #[derive(Default)]
 pub(super) struct Tallies(pub hashbrown::HashMap<(Cause, usize, Site), Tally>);

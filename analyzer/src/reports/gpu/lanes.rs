@@ -8,7 +8,7 @@ use roctape_collector::format::{Row, Span};
 
 use super::rows;
 use super::slices::{self, MAX_SLICES};
-use crate::model::{Batch, Gpus, Process, Result, Trace, Window, join_intervals};
+use crate::model::{Batch, Gpus, Process, Result, Trace, Window, join_intervals, overlap_ns};
 
 /// Past this many kernels, only the surroundings of a window are searched for GPUs.
 const LARGE_ROWS: u64 = 4_000_000;
@@ -184,9 +184,9 @@ impl<'t> Lane<'t> {
 
     /// If a user filtered its kernels in the window: for how much of the span any was paused.
     pub fn paused_if_filtered_ns(&self, window: Window, span: &Range<u64>) -> Option<u64> {
-        let inside = |pause: &Range<u64>| pause.end.min(span.end).saturating_sub(pause.start.max(span.start));
         let is_filtered = self.users.iter().any(|process| process.lacks_kernels(window));
-        is_filtered.then(|| joined(&self.users, Process::paused).iter().map(inside).sum())
+        is_filtered
+            .then(|| joined(&self.users, Process::paused).iter().map(|pause| overlap_ns(pause, span)).sum())
     }
 
     /// The parts of an interval in which all of the GPU's work was recorded.
