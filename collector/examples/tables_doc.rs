@@ -4,7 +4,7 @@ use roctape_collector::format::{Column, INDEX, Meaning, Shape, Storage, tables};
 
 fn main() {
     println!("# Tables\n");
-    println!("<!-- Written by scripts/generate from collector/src/format/tables.rs. -->\n");
+    println!("<!-- Written by scripts/generate from collector/src/format/tables/. -->\n");
     println!("The tables of a trace file. [The format](format.md) explains shapes, cells and keys.");
     for table in tables::ALL.iter().chain([&INDEX]) {
         let shape = match table.shape {

@@ -157,7 +157,9 @@ impl Plan {
     fn request(&self, options: &Options, status: Option<&Status>) -> Start {
         let usual = &Options::default();
         let changed = |is_added: bool| {
-            Domain::recordable()
+            Domain::ALL
+                .iter()
+                .copied()
                 .filter(move |&it| options.traces(it) == is_added && usual.traces(it) != is_added)
         };
         let (added, without): (Domains, _) = (changed(true).collect(), changed(false).collect());

@@ -48,6 +48,12 @@ FORWARD(int, roctape_v1_stop, -1, (void), ())
 FORWARD(int, roctape_v1_flush, -1, (void), ())
 FORWARD(int, roctape_v1_snapshot, -1, (void), ())
 FORWARD(int, roctape_v1_shutdown, -1, (void), ())
+FORWARD(int, roctape_v1_range_push, -1, (const char *name), (name))
+FORWARD(int, roctape_v1_range_pop, -1, (void), ())
+FORWARD(uint64_t, roctape_v1_range_start, 0, (const char *name), (name))
+FORWARD(int, roctape_v1_range_stop, -1, (uint64_t id), (id))
+FORWARD(int, roctape_v1_mark, -1, (const char *name), (name))
+FORWARD(int, roctape_v1_counter, -1, (const char *name, double value), (name, value))
 // clang-format on
 
 // Found at load, since a signal handler may call it.

@@ -58,11 +58,15 @@ impl Switches {
         }
     }
 
-    pub fn begin(&mut self, sdk: &'static Sdk, context: Context, options: &Options) {
+    pub fn begin(&mut self, options: &Options) {
         self.is_paused |= options.start_paused && !self.was_switched;
         self.waits_for_windows = options.has_windows();
-        self.context = Some((sdk, context));
         self.apply(PAUSED);
+    }
+
+    pub fn take_services(&mut self, sdk: &'static Sdk, context: Context) {
+        self.context = Some((sdk, context));
+        self.start_services(PAUSED);
     }
 
     fn is_between_windows(&self) -> bool {

@@ -1,4 +1,4 @@
-//! The ways out of a process that need our help.
+//! The library's load, and the ways out of a process that need our help.
 
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
@@ -9,7 +9,7 @@ use roctape_collector::surroundings::{is_library, library};
 
 use crate::callbacks::in_flight;
 use crate::fault::guarded;
-use crate::{control, loader, recorder, setup, thread};
+use crate::{control, host, loader, recorder, setup, startup, thread};
 
 const HSA_SUCCESS: u32 = 0;
 
@@ -22,6 +22,11 @@ static INHERITS_GPU: AtomicBool = AtomicBool::new(false);
 static AT_LOAD: extern "C" fn() = {
     extern "C" fn at_exit() {
         guarded(warn_if_never_called);
+        // With the SDK, its finaliser has done this by now.
+        if startup::is_prepared() && !control::is_over() {
+            guarded(|| recorder::registry().windows.end());
+            guarded(recorder::finish_at_exit);
+        }
     }
     extern "C" fn at_load() {
         // SAFETY: the name is a C string. The handler also runs if the library is unloaded.
@@ -29,6 +34,7 @@ static AT_LOAD: extern "C" fn() = {
             NEXT_EXIT.store(libc::dlsym(libc::RTLD_NEXT, c"_exit".as_ptr()), Ordering::Relaxed);
             libc::atexit(at_exit);
         }
+        guarded(host::begin_if_asked);
     }
     at_load
 };

@@ -36,9 +36,13 @@ impl Filters {
         }
     }
 
-    /// Functions are all known before the first filters are applied.
     pub fn add_functions(&mut self, functions: impl Iterator<Item = &'static Function>) {
-        self.functions.extend(functions);
+        for function in functions {
+            let is_left_out =
+                self.current.as_ref().is_some_and(|filters| !filters.keeps_call(&function.name));
+            function.is_left_out.store(is_left_out, Ordering::Relaxed);
+            self.functions.push(function);
+        }
     }
 
     /// Tells a session that has just begun.

@@ -1,7 +1,6 @@
 //! `libroctape.so`: a rocprofiler-sdk tool library that records the program it is loaded into.
 //!
-//! This file and [`old_roctx`] are all that the library exports. It is a guest: it prints nothing but warnings,
-//! installs no signal handler, and a fault of its own ends the recording and not the program.
+//! It is a guest: it prints nothing but warnings, installs no signal handler unasked, and a fault of its own ends the recording and not the program.
 
 mod attach;
 mod callbacks;
@@ -12,6 +11,8 @@ mod counters;
 mod exit;
 mod fault;
 mod filters;
+mod header;
+mod host;
 mod loader;
 mod log;
 mod old_roctx;
@@ -22,6 +23,7 @@ mod remote;
 mod runtimes;
 mod setup;
 mod signatures;
+mod startup;
 mod table;
 mod thread;
 mod windows;
@@ -29,8 +31,6 @@ mod windows;
 use std::ffi::{c_char, c_int, c_void};
 
 use rocprof_sys::{Version, abi};
-use roctape_collector::format::tables::Outcome;
-use roctape_collector::live::{Asker, SnapshotError};
 
 use crate::fault::guarded;
 
@@ -88,63 +88,4 @@ pub extern "C" fn _exit(status: c_int) -> ! {
 #[unsafe(no_mangle)]
 pub extern "C" fn _Exit(status: c_int) -> ! {
     _exit(status)
-}
-
-// The functions behind include/roctape.h, and its status codes.
-const OK: c_int = 0;
-const NOT_RECORDING: c_int = -1;
-const NOT_WRITTEN: c_int = -2;
-const LIMIT_REACHED: c_int = -3;
-
-fn status(action: impl FnOnce() -> bool) -> c_int {
-    let is_written = guarded(|| (!control::is_over()).then(action)).flatten();
-    is_written.map_or(NOT_RECORDING, |is_written| if is_written { OK } else { NOT_WRITTEN })
-}
-
-fn switch(recording: bool) -> c_int {
-    status(|| {
-        control::switch(None, recording);
-        true
-    })
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn roctape_v1_start() -> c_int {
-    switch(true)
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn roctape_v1_stop() -> c_int {
-    switch(false)
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn roctape_v1_flush() -> c_int {
-    status(|| {
-        callbacks::in_flight::wait_for_launched_work();
-        recorder::running_session().is_none_or(|session| session.flush())
-    })
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn roctape_v1_snapshot() -> c_int {
-    let take = || {
-        let session = recorder::own_session().filter(|_| !control::is_over())?;
-        Some(session.snapshot(Asker::Program, "the program called roctape_snapshot"))
-    };
-    match guarded(take).flatten() {
-        Some(Ok(_)) => OK,
-        Some(Err(SnapshotError::LimitReached)) => LIMIT_REACHED,
-        Some(Err(SnapshotError::Late | SnapshotError::Failed)) => NOT_WRITTEN,
-        Some(Err(SnapshotError::Ended)) | None => NOT_RECORDING,
-    }
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn roctape_v1_shutdown() -> c_int {
-    status(|| {
-        control::switch(None, false);
-        callbacks::in_flight::wait_for_launched_work();
-        recorder::finish(Outcome::Finished)
-    })
 }

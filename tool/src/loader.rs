@@ -50,7 +50,7 @@ pub unsafe fn pass_to_sdk(
 fn sdk_entry_point() -> Option<SetApiTable> {
     *CHOSEN.get_or_init(|| {
         crate::log::install();
-        Box::new(choose().inspect_err(|reason| tracing::warn!("{reason}. The program runs unrecorded")).ok())
+        Box::new(choose().inspect_err(|reason| setup::step_aside(reason)).ok())
     })
 }
 

@@ -43,20 +43,32 @@ pub fn session_config(folder: &Path, flight: FlightOptions) -> SessionConfig {
 
 /// When `roctape record` started the program, or else when this process began.
 pub fn start_ns() -> u64 {
-    let own = || {
-        let status = std::fs::read("/proc/self/stat").ok()?;
-        // The 22nd field. The second is the name, in brackets, and may hold anything.
-        let ticks: u64 =
-            String::from_utf8_lossy(&status).rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
-        // SAFETY: it takes no pointer.
-        Some(ticks * 1_000_000_000_u64.checked_div(unsafe { libc::sysconf(libc::_SC_CLK_TCK) } as u64)?)
-    };
     // A launcher can carry the variable to a host with another clock, where that `record` has no rescuer.
     let given = std::env::var(handoff::STARTED)
         .ok()
         .and_then(|text| text.parse().ok())
         .filter(|_| has_local_rescuer());
-    given.or_else(own).unwrap_or_else(now_ns)
+    given.or_else(own_start_ns).unwrap_or_else(now_ns)
+}
+
+fn own_start_ns() -> Option<u64> {
+    let status = std::fs::read("/proc/self/stat").ok()?;
+    // The 22nd field. The second is the name, in brackets, and may hold anything.
+    let ticks: u64 =
+        String::from_utf8_lossy(&status).rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
+    // SAFETY: it takes no pointer.
+    Some(ticks * 1_000_000_000_u64.checked_div(unsafe { libc::sysconf(libc::_SC_CLK_TCK) } as u64)?)
+}
+
+/// Whether the process has worked or lasted for longer than a shell's helper does.
+pub fn has_settled() -> bool {
+    const MIN_WORK: std::time::Duration = std::time::Duration::from_millis(30);
+    const MIN_AGE_NS: u64 = 250_000_000;
+    let mut used = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes to that struct.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut used) };
+    std::time::Duration::new(used.tv_sec as u64, used.tv_nsec as u32) >= MIN_WORK
+        || own_start_ns().is_none_or(|start_ns| now_ns().saturating_sub(start_ns) >= MIN_AGE_NS)
 }
 
 fn has_local_rescuer() -> bool {

@@ -1,6 +1,6 @@
 //! The process's session, and the definitions that every session of it must be told.
 //!
-//! A session begins with the first event, not with the SDK: a process that never touches the GPU
+//! A session begins with the first event, not with the SDK: a process that has none
 //! gets no threads and leaves no file. A forked child drops its parent's session and may begin its own.
 
 use std::cell::Cell;
@@ -12,13 +12,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use roctape_collector::control::Domains;
 use roctape_collector::flight::FlightOptions;
 use roctape_collector::format::tables::{Domain, Outcome, Property, Source, SourceState, key};
-use roctape_collector::live::{KeptErrno, Session};
+use roctape_collector::live::{KeptErrno, Session, SessionConfig};
 
 use crate::callbacks::symbols::Symbols;
 use crate::control::{self, Switches};
 use crate::filters::Filters;
 use crate::windows::Windows;
-use crate::{callbacks, exit, process, remote, runtimes, thread};
+use crate::{callbacks, exit, host, process, remote, runtimes, thread};
 
 /// Announces something to a session.
 type Definition = Box<dyn Fn(&Session) + Send>;
@@ -28,7 +28,7 @@ pub struct Registry {
     pub filters: Filters,
     pub windows: Windows,
     pub symbols: Symbols,
-    /// Where files go, once the SDK has initialised us.
+    /// Where files go, once [`crate::startup::prepare`] has run.
     pub folder: Option<PathBuf>,
     /// Set with the folder.
     pub flight: Option<FlightOptions>,
@@ -36,6 +36,9 @@ pub struct Registry {
     pub uses_gpu: bool,
     /// Read when the session began: the environment is not safe to read from our own threads.
     pub rank: Option<u64>,
+    pub asked: Domains,
+    /// For a session that a thread of ours begins.
+    surroundings: Option<Surroundings>,
     definitions: Vec<Definition>,
     sources: BTreeMap<Domain, SourceState>,
     warned: BTreeSet<&'static str>,
@@ -51,10 +54,20 @@ static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     flight: None,
     uses_gpu: false,
     rank: None,
+    asked: Domains::NONE,
+    surroundings: None,
     definitions: Vec::new(),
     sources: BTreeMap::new(),
     warned: BTreeSet::new(),
 });
+
+/// What a session takes from the environment, which only the program's own threads can safely read.
+#[derive(Clone)]
+struct Surroundings {
+    config: SessionConfig,
+    properties: Vec<(String, Vec<u8>)>,
+    rank: Option<u64>,
+}
 
 struct Running {
     session: Session,
@@ -82,25 +95,32 @@ pub fn running_session() -> Option<&'static Session> {
 
 /// The session, begun now if need be.
 pub fn session() -> Option<&'static Session> {
-    running_session().or_else(start)
+    running_session().or_else(|| start(Registry::read_surroundings))
+}
+
+/// Likewise for a thread of ours, which must call it before it produces. A sampler should not turn each
+/// helper of a shell script into a file, so there is no session before the process has done something.
+#[allow(dead_code)]
+pub fn session_once_settled() -> Option<&'static Session> {
+    running_session()
+        .or_else(|| process::has_settled().then(|| start(|registry| registry.surroundings.clone()))?)
 }
 
 #[cold]
-fn start() -> Option<&'static Session> {
+fn start(surroundings: fn(&Registry) -> Option<Surroundings>) -> Option<&'static Session> {
     if control::is_over() || thread::is_unloading() {
         return None;
     }
     let _errno = KeptErrno::keep();
     let mut registry = registry();
     if running().is_none() {
-        let session =
-            Session::start(process::session_config(registry.folder.as_ref()?, registry.flight.clone()?));
-        let session = session.inspect_err(|error| {
+        let Surroundings { config, properties, rank } = surroundings(&registry)?;
+        let session = Session::start(config).inspect_err(|error| {
             control::end();
             tracing::warn!("cannot start recording: {error}. The program runs unrecorded");
         });
         let session = session.ok()?;
-        for (key, value) in process::properties() {
+        for (key, value) in properties {
             define_property(&session, &key, &value);
         }
         registry.definitions.iter().for_each(|define| define(&session));
@@ -109,7 +129,7 @@ fn start() -> Option<&'static Session> {
         registry.windows.announce(&session);
         RUNNING
             .store(Box::into_raw(Box::new(Running { session, pid: std::process::id() })), Ordering::Release);
-        registry.rank = roctape_collector::surroundings::rank();
+        registry.rank = rank;
         remote::start();
     }
     running_session()
@@ -122,6 +142,9 @@ pub fn own_session() -> Option<&'static Session> {
 
 /// Ends the trace for good. Returns whether all of it is in the file.
 pub fn finish(outcome: Outcome) -> bool {
+    if outcome == Outcome::Finished && !control::is_over() {
+        host::before_finish();
+    }
     !control::end() || own_session().is_none_or(|session| session.finish(outcome))
 }
 
@@ -137,6 +160,26 @@ fn define_property(session: &Session, key: &str, value: &[u8]) {
 }
 
 impl Registry {
+    fn read_surroundings(&self) -> Option<Surroundings> {
+        Some(Surroundings {
+            config: process::session_config(self.folder.as_ref()?, self.flight.clone()?),
+            properties: process::properties(),
+            rank: roctape_collector::surroundings::rank(),
+        })
+    }
+
+    /// Only a thread of the program may call it. A forked worker sets its rank late, so it may come again.
+    pub fn note_surroundings(&mut self) {
+        let before = std::mem::take(&mut self.surroundings).map(|known| known.properties).unwrap_or_default();
+        self.surroundings = self.read_surroundings();
+        if let Some((session, now)) = running_session().zip(self.surroundings.as_ref()) {
+            self.rank = now.rank.or(self.rank);
+            for (key, value) in now.properties.iter().filter(|property| !before.contains(property)) {
+                define_property(session, key, value);
+            }
+        }
+    }
+
     /// Tells the running session, and every later one.
     pub fn define(&mut self, define: impl Fn(&Session) + Send + 'static) {
         running_session().map(&define);
@@ -152,13 +195,16 @@ impl Registry {
         self.sources.get(&domain).copied()
     }
 
-    /// The domains that were asked for at launch, and that the SDK offers.
+    /// The domains that were asked for at launch, but for those that turned out to be unavailable.
     pub fn armed(&self) -> Domains {
-        let offered = self.sources.iter().filter(|(_, state)| **state != SourceState::Unavailable);
-        offered.map(|(&domain, _)| domain).collect()
+        self.asked.iter().filter(|&domain| self.source(domain) != Some(SourceState::Unavailable)).collect()
     }
 
     pub fn set_source(&mut self, domain: Domain, state: SourceState, reason: Option<String>) {
+        // Ranges come from roctx and from roctape.h, in either order.
+        if domain == Domain::Markers && self.source(domain) == Some(SourceState::Traced) {
+            return;
+        }
         self.sources.insert(domain, state);
         self.define(move |session| {
             let reason = reason.as_deref();
@@ -200,6 +246,7 @@ pub fn handle_forks() {
                 exit::note_inherited_gpu();
             }
         }
+        host::begin_threads();
     }
     // SAFETY: the handlers last as long as the process, since the library is never unloaded.
     unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };

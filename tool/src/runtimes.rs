@@ -81,6 +81,9 @@ unsafe fn register(kind: u32, table: *mut c_void) {
     // The GPU is about to be used. A process that is paused throughout still gets a file that says so.
     if kind == abi::TABLE_HSA || kind == abi::TABLE_HIP_RUNTIME {
         recorder::session();
+        if crate::host::is_active() {
+            recorder::registry().note_surroundings();
+        }
         note_libraries();
     }
 }

@@ -13,11 +13,11 @@ use crate::callbacks::api::Api;
 use crate::callbacks::{Guarded, gpu, markers, symbols};
 use crate::calls::{Function, Layout};
 use crate::fault::guarded;
-use crate::{control, loader, log, process, recorder, runtimes, table, thread};
+use crate::{control, host, loader, log, recorder, runtimes, startup, table, thread};
 
 struct Tool {
     sdk: Sdk,
-    options: Options,
+    options: &'static Options,
     /// Whether the SDK tells us when a runtime registers.
     sees_tables: bool,
     /// Whether HIP and roctx calls take the dispatch-table path.
@@ -73,9 +73,17 @@ pub unsafe fn configure(
     }
 }
 
-fn step_aside(reason: &dyn std::fmt::Display) {
-    control::end();
-    tracing::warn!("{reason}. The program runs unrecorded");
+/// The SDK is of no use. The host's sources go on, if any were asked for.
+pub fn step_aside(reason: &dyn std::fmt::Display) {
+    if !host::is_active() {
+        control::end();
+        return tracing::warn!("{reason}. The program runs unrecorded");
+    }
+    tracing::warn!("{reason}. The program's GPU work is not recorded");
+    let mut registry = recorder::registry();
+    for domain in startup::options().domains().filter(|domain| !domain.is_of_host()) {
+        registry.set_source(domain, SourceState::Unavailable, Some(reason.to_string()));
+    }
 }
 
 unsafe fn accept(version: Version, version_text: *const c_char, client: *mut c_void) -> Result<(), String> {
@@ -85,7 +93,7 @@ unsafe fn accept(version: Version, version_text: *const c_char, client: *mut c_v
         ));
     }
     let sdk = Sdk::of_caller(version, version_text).map_err(|error| error.to_string())?;
-    let (options, errors) = Options::from_variables();
+    let options = startup::options();
     let sees_tables = TOOL.get().is_none() && runtimes::watch(&sdk);
     let wraps_tables = sees_tables
         && options.intercept == Intercept::Table
@@ -100,9 +108,6 @@ unsafe fn accept(version: Version, version_text: *const c_char, client: *mut c_v
     })?;
     // SAFETY: the caller's promise.
     unsafe { version.name_client(client, c"roctape") };
-    if !errors.is_empty() {
-        recorder::registry().warn("options", format!("ignoring {}", errors.join("; ")));
-    }
     // The SDK opens a tool privately. This lets roctape.h find us, and keeps us loaded for good.
     // SAFETY: the library is loaded already, so no constructor runs.
     loader::own_path().map(|path| unsafe { Library::load(&path) });
@@ -125,7 +130,7 @@ impl Tool {
         let (always, while_recording) = (sdk.create_context()?, sdk.create_context()?);
         self.subscribe_to_control(always)?;
         let mut refusals = Vec::new();
-        for domain in Domain::recordable().filter(|&domain| options.traces(domain)) {
+        for domain in options.domains().filter(|domain| !domain.is_of_host()) {
             // Ranges are followed through pauses.
             let context = if domain == Domain::Markers { always } else { while_recording };
             let (state, reason) = match self.subscribe_to(domain, context) {
@@ -146,8 +151,7 @@ impl Tool {
         let agents = sdk.agents();
         sdk.start(always)?;
         crate::attach::prepare(sdk, always, options);
-        recorder::handle_forks();
-        thread::handle_exits();
+        startup::prepare();
 
         let mut registry = recorder::registry();
         match agents {
@@ -168,11 +172,7 @@ impl Tool {
         if sdk.library.has(c"roctape_standin_marker") {
             registry.set_property(key::SIMULATED, "true");
         }
-        registry.flight = Some(options.flight.clone());
-        registry.folder = Some(process::output_folder(options.output.as_deref()));
-        registry.filters.apply(&options.filters);
-        registry.switches.begin(sdk, while_recording, options);
-        registry.begin_windows(options);
+        registry.switches.take_services(sdk, while_recording);
         Ok(())
     }
 
@@ -291,7 +291,7 @@ impl Tool {
             Domain::Copies => self.subscribe(context, "MEMORY_COPY", &[], gpu::on_copy),
             Domain::Allocations => self.subscribe(context, "MEMORY_ALLOCATION", &[], gpu::on_allocation),
             Domain::Scratch => self.subscribe(context, "SCRATCH_MEMORY", &[], gpu::on_scratch),
-            Domain::Rccl | Domain::RocDecode | Domain::RocJpeg => Err(Error::NoService(domain.name())),
+            _ => Err(Error::NoService(domain.name())),
         }
     }
 

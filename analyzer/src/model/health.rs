@@ -49,10 +49,19 @@ impl Process {
     /// interface with the first device code, so a program may well do without them.
     pub fn is_missing(&self, domain: Domain) -> bool {
         self.sources.get(&domain).is_some_and(|source| match (source.state, domain) {
-            (Some(SourceState::Traced), _) | (Some(SourceState::Waiting), Domain::Markers) => false,
+            (Some(SourceState::Traced), _) => false,
+            (Some(SourceState::Waiting), _) if domain.may_go_unused() => false,
             (Some(SourceState::Waiting), Domain::HipCompiler) => self.row_count(tables::Kernel::TABLE) > 0,
             _ => true,
         })
+    }
+
+    /// Whether it was recorded without the SDK, which a process that uses HIP or roctx loads.
+    pub fn is_host_only(&self) -> bool {
+        !self.is_imported()
+            && !self.sources.is_empty()
+            && self.sources.keys().all(|&domain| domain.is_of_host() || domain == Domain::Markers)
+            && self.property(key::SDK_VERSION).is_none()
     }
 
     /// Whether HIP enqueued from a thread of its own, so that no launch can be matched with its kernels.
@@ -69,12 +78,17 @@ impl Process {
                 true if self.row_count(table_of(domain)) > 0 => None,
                 _ if self.is_imported() => Some("the files that were read do not hold them".into()),
                 true => Some("the trace does not list this source".into()),
+                false if self.is_host_only() && !domain.is_of_host() => {
+                    Some("the process did not use ROCm".into())
+                }
                 false => Some("this source was not asked for".into()),
             };
         };
         let usual = match source.state {
             Some(SourceState::Traced) => return self.why_left_out(domain, self.row_count(table_of(domain))),
             Some(SourceState::Waiting) if domain == Domain::Markers => "the program made no roctx calls",
+            Some(SourceState::Waiting) if domain.may_go_unused() => "the program did not use it",
+            Some(SourceState::Waiting) if domain.is_of_host() => "the process ended before it began",
             Some(SourceState::Waiting) => "its runtime never registered with the profiling SDK",
             Some(SourceState::Unavailable) | None => "the profiling SDK does not offer it",
         };
@@ -187,13 +201,25 @@ fn events_of(domain: Domain) -> String {
         Domain::Markers => "ranges".into(),
         Domain::Scratch => "scratch events".into(),
         Domain::Kernels | Domain::Copies | Domain::Allocations => domain.name().into(),
+        Domain::UnifiedMemory => "unified memory events".into(),
+        Domain::Functions => "instrumented functions".into(),
+        Domain::CpuSamples => "CPU samples".into(),
+        Domain::LaunchStacks => "launch stacks".into(),
+        Domain::GpuTelemetry => "GPU readings".into(),
+        Domain::NicTelemetry => "network readings".into(),
+        Domain::ProcessTelemetry => "readings of CPU and memory".into(),
         _ => format!("{} calls", domain.name()),
     }
 }
 
 fn table_of(domain: Domain) -> &'static Table {
     match domain {
-        Domain::Markers => tables::Range::TABLE,
+        Domain::Markers | Domain::Functions | Domain::Wrapped | Domain::Python | Domain::Kokkos => {
+            tables::Range::TABLE
+        }
+        Domain::CpuSamples => tables::CpuSample::TABLE,
+        Domain::LaunchStacks => tables::LaunchStack::TABLE,
+        _ if domain.is_telemetry() => tables::Reading::TABLE,
         Domain::Kernels => tables::Kernel::TABLE,
         Domain::Copies => tables::Transfer::TABLE,
         Domain::Allocations => tables::Allocation::TABLE,

@@ -10,11 +10,11 @@ use std::sync::atomic::Ordering;
 
 use super::arena::Arena;
 use crate::format::tables::{
-    self, CaptureFilter, CodeObject, Device, Label, Operation, Property, Source, Subject, Symbol,
+    self, CaptureFilter, CodeObject, Device, Label, Module, Operation, Property, Source, Subject, Symbol,
 };
 use crate::format::{Cell, MAX_COLUMNS, Row, SegmentEncoder, Table, TextId, Texts};
 
-const BY_ID: [&Table; 4] = [Operation::TABLE, Device::TABLE, CodeObject::TABLE, Symbol::TABLE];
+const BY_ID: [&Table; 5] = [Module::TABLE, Operation::TABLE, Device::TABLE, CodeObject::TABLE, Symbol::TABLE];
 /// How many of each class are kept once they are retired.
 const MAX_RETIRED: usize = 2048;
 /// The log is rewritten once it has grown by its first size and this much.

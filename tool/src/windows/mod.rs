@@ -36,7 +36,7 @@ impl Window {
 
 /// Lives in the recorder's registry.
 pub struct Windows {
-    /// `None` before the SDK has initialised us, and once it is about to be taken down.
+    /// `None` before the process is prepared, and once the SDK is about to be taken down.
     options: Option<&'static Options>,
     /// The open one, or else the last.
     latest: Option<Window>,

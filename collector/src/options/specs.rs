@@ -1,67 +1,12 @@
-//! The recording options. Each is declared once here, and is a flag of `roctape record`, a
-//! `ROCTAPE_*` variable and a key of a configuration file. The command hands them to the library
-//! as variables.
+//! Each option's name, help and effect.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
 
-use crate::filters::{CaptureFilters, Occurrences};
-use crate::flight::{FlightOptions, Keep, Trigger, Watched};
-use crate::format::tables::{Domain, FilterKind};
-use crate::pc_sampling::{Method, SamplingOptions};
-use crate::schedule::Schedule;
-
-/// Variables with which `roctape record` tells the library what it has set up. They are no options.
-pub mod handoff {
-    /// The name of its rescuer.
-    pub const RESCUER: &str = "ROCTAPE_INTERNAL_RESCUER";
-    /// The library that its shim opens.
-    pub const LIBRARY: &str = "ROCTAPE_INTERNAL_LIBRARY";
-    /// An SDK for processes whose own ROCm has none.
-    pub const FALLBACK_SDK: &str = "ROCTAPE_INTERNAL_FALLBACK_SDK";
-    /// When it started the program, in nanoseconds of the trace's clock.
-    pub const STARTED: &str = "ROCTAPE_INTERNAL_STARTED";
-    /// For tests: `launch` or `collector`, the place where the library is to panic.
-    pub const PANIC: &str = "ROCTAPE_INTERNAL_PANIC";
-    /// Stands before an option's variable in `record --pid`: the SDK passes on only those that start with `ROCP`.
-    pub const ATTACH_PREFIX: &str = "ROCP_";
-    /// What the names of its processes' files start with.
-    pub const FILE_PREFIX: &str = "ROCTAPE_INTERNAL_FILE_PREFIX";
-}
-
-/// Whether a test has asked for a panic at this place.
-pub fn panics_at(place: &str) -> bool {
-    std::env::var_os(handoff::PANIC).is_some_and(|asked| asked == place)
-}
-
-/// How HIP and roctx calls are intercepted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Intercept {
-    #[default]
-    Table,
-    Callback,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Options {
-    pub output: Option<PathBuf>,
-    pub force: bool,
-    added: Vec<Domain>,
-    removed: Vec<Domain>,
-    pub args: bool,
-    pub counters: Vec<String>,
-    pub filters: CaptureFilters,
-    pub flight: FlightOptions,
-    pub start_paused: bool,
-    pub schedule: Schedule,
-    pub range: Option<String>,
-    pub occurrences: Option<Occurrences>,
-    pub sampling: SamplingOptions,
-    pub intercept: Intercept,
-    pub sdk: Option<PathBuf>,
-    pub no_roctx_preload: bool,
-    pub quiet: bool,
-}
+use super::values::{domains, frequency, interval, switch, words};
+use super::{Intercept, Options};
+use crate::flight::{Keep, Trigger};
+use crate::format::tables::FilterKind;
+use crate::pc_sampling::Method;
 
 pub struct Spec {
     /// The flag without its dashes, and the key in a file.
@@ -109,7 +54,9 @@ pub const SPECS: &[Spec] = &[
         name: "trace",
         value_name: Some("DOMAINS"),
         is_list: true,
-        help: "Also trace these: hip-compiler, hsa-core, hsa-amd, hsa-image, hsa-finalizer, or hsa for all four",
+        help: "Also trace these: rccl, mpi, openmp, kokkos, rocdecode, rocjpeg, unified-memory, functions (built with \
+               -finstrument-functions), telemetry (or one of telemetry-gpu, -nic, -process), hip-compiler, \
+               hsa (or one of hsa-core, -amd, -image, -finalizer)",
         apply: |options, value| set(&mut options.added, domains(value)),
         ..SWITCH
     },
@@ -269,6 +216,42 @@ pub const SPECS: &[Spec] = &[
         ..SWITCH
     },
     Spec {
+        name: "sample-cpu",
+        value_name: Some("HZ"),
+        help: "Sample every thread's call stack this often, running or blocked, for `report stacks`",
+        apply: |options, value| set(&mut options.sample_cpu_hz, frequency(value).map(Some)),
+        ..SWITCH
+    },
+    Spec {
+        name: "launch-stacks",
+        help: "Record the call stack of each kernel's launch. This costs microseconds per launch",
+        apply: |options, value| set(&mut options.launch_stacks, switch(value)),
+        ..SWITCH
+    },
+    Spec {
+        name: "wrap",
+        value_name: Some("FUNCTIONS"),
+        is_list: true,
+        help: "Record calls of these functions of shared libraries as ranges. * stands for any text: 'hipblas*'",
+        apply: |options, value| {
+            set(&mut options.wrap, Ok(words(&value.to_string_lossy()).map(Into::into).collect()))
+        },
+        ..SWITCH
+    },
+    Spec {
+        name: "python",
+        help: "Record calls of Python functions as ranges",
+        apply: |options, value| set(&mut options.python, switch(value)),
+        ..SWITCH
+    },
+    Spec {
+        name: "telemetry-interval",
+        value_name: Some("TIME"),
+        help: "Between two readings of --trace telemetry [default: 100ms]",
+        apply: |options, value| set(&mut options.telemetry_interval_ns, interval(value).map(Some)),
+        ..SWITCH
+    },
+    Spec {
         name: "intercept",
         value_name: Some("HOW"),
         help: "How to time HIP and roctx calls: table, or callback for the SDK's slower service [default: table]",
@@ -319,105 +302,6 @@ impl Spec {
     }
 }
 
-impl Options {
-    /// The options that variables set, and a message for each variable that had to be ignored.
-    pub fn from_variables() -> (Self, Vec<String>) {
-        let mut options = Self::default();
-        let mut errors = Vec::new();
-        for spec in SPECS {
-            let variable = spec.variable();
-            let attached = std::env::var_os(format!("{}{variable}", handoff::ATTACH_PREFIX));
-            if let Some(value) =
-                attached.or_else(|| std::env::var_os(&variable)).filter(|value| !value.is_empty())
-            {
-                errors.extend(
-                    spec.apply(&mut options, &value).err().map(|cause| format!("{variable}: {cause}")),
-                );
-            }
-        }
-        if let Err(cause) = crate::counters::check(&options) {
-            errors.push(format!("ROCTAPE_PMC: {cause}"));
-            (options.counters, options.sampling) = Default::default();
-        }
-        if let Err(cause) = options.check_windows() {
-            errors.push(format!("the options for windows: {cause}"));
-            (options.schedule, options.range) = Default::default();
-        }
-        if let Err(cause) = options.check_triggers() {
-            errors.push(format!("ROCTAPE_SNAPSHOT_WHEN: {cause}"));
-        }
-        if let Err(cause) = options.sampling.check(options.traces(Domain::Kernels)) {
-            errors.push(format!("the options for PC sampling: {cause}"));
-            options.sampling = Default::default();
-        }
-        (options, errors)
-    }
-
-    /// What no one option shows.
-    pub fn check_windows(&self) -> Result<(), &'static str> {
-        match self.range {
-            None if self.occurrences.is_some() => Err("--occurrences needs a --range"),
-            Some(_) if !self.schedule.is_empty() => {
-                Err("--range does not go with --delay, --duration or --repeat")
-            }
-            Some(_) if !self.traces(Domain::Markers) => Err("--range needs the markers domain"),
-            _ => self.schedule.check(),
-        }
-    }
-
-    /// A trigger sees only what is recorded.
-    pub fn check_triggers(&self) -> Result<(), String> {
-        for trigger in &self.flight.triggers {
-            let domain = match trigger {
-                Trigger::Slow { watched: Watched::Range, .. } => Domain::Markers,
-                Trigger::Slow { watched: Watched::Kernel, .. } => Domain::Kernels,
-                // It may be a function of an API that was added.
-                Trigger::Slow { name, .. } if !name.starts_with("hip") && !self.added.is_empty() => continue,
-                Trigger::Slow { .. } | Trigger::FailedCall => Domain::Hip,
-            };
-            if !self.traces(domain) {
-                return Err(format!("'{trigger}' can never fire without the {} domain", domain.name()));
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether nothing is recorded outside the windows that they ask for.
-    pub fn has_windows(&self) -> bool {
-        self.range.is_some() || !self.schedule.is_empty()
-    }
-
-    pub fn traces(&self, domain: Domain) -> bool {
-        use Domain::*;
-        let by_default = matches!(domain, Hip | Markers | Kernels | Copies | Allocations | Scratch);
-        (by_default || self.added.contains(&domain)) && !self.removed.contains(&domain)
-    }
-}
-
 fn set<T>(field: &mut T, value: Result<T, String>) -> Result<(), String> {
     value.map(|value| *field = value)
-}
-
-pub(crate) fn switch(value: &OsStr) -> Result<bool, String> {
-    match value.to_string_lossy().trim().to_ascii_lowercase().as_str() {
-        "1" | "true" | "yes" | "on" => Ok(true),
-        "0" | "false" | "no" | "off" => Ok(false),
-        _ => Err(format!("{value:?} is neither true nor false")),
-    }
-}
-
-pub(crate) fn domains(value: &OsStr) -> Result<Vec<Domain>, String> {
-    let mut domains = Vec::new();
-    for word in value.to_string_lossy().split([',', ' ']).filter(|word| !word.is_empty()) {
-        let name = word.to_ascii_lowercase().replace('_', "-");
-        let is_meant =
-            |domain: &Domain| domain.name() == name || (name == "hsa" && domain.name().starts_with("hsa-"));
-        let before = domains.len();
-        domains.extend(Domain::recordable().filter(is_meant));
-        if domains.len() == before {
-            let known: Vec<_> = Domain::recordable().map(Domain::name).collect();
-            return Err(format!("{word:?} is not a domain; there are {} and hsa", known.join(", ")));
-        }
-    }
-    Ok(domains)
 }
