@@ -19,6 +19,18 @@ pub(crate) fn listed(items: impl Iterator<Item = impl ToString>) -> String {
     items.join(", ")
 }
 
+fn job_ids(processes: &[Process]) -> BTreeSet<&str> {
+    processes.iter().filter_map(|process| variable(process, JOB_VARIABLES)).collect()
+}
+
+/// As far as anything tells: one job id, and no rank on two hosts.
+pub(super) fn is_one(processes: &[Process]) -> bool {
+    let places: BTreeSet<_> =
+        processes.iter().filter_map(|process| Some((process.rank()?, process.host()))).collect();
+    let ranks: BTreeSet<_> = places.iter().map(|&(rank, _)| rank).collect();
+    job_ids(processes).len() <= 1 && ranks.len() == places.len()
+}
+
 pub(super) fn problems(processes: &[Process]) -> Vec<String> {
     let mut problems = Vec::new();
     let ranks: BTreeSet<_> = processes.iter().filter_map(Process::rank).collect();
@@ -30,7 +42,7 @@ pub(super) fn problems(processes: &[Process]) -> Vec<String> {
         let which = listed((0..size).filter(|rank| !ranks.contains(rank)));
         problems.push(format!("the trace lacks {missing} of the job's {size} ranks: {which}"));
     }
-    let jobs: BTreeSet<_> = processes.iter().filter_map(|process| variable(process, JOB_VARIABLES)).collect();
+    let jobs = job_ids(processes);
     if jobs.len() > 1 {
         problems.push(format!("the trace mixes several jobs: {}", listed(jobs.iter())));
     }

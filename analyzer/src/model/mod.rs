@@ -35,6 +35,7 @@ use roctape_collector::format::ReadError;
 
 pub use batches::Batches;
 pub use capture_windows::CaptureWindow;
+pub use clock::{Alignment, Clock};
 pub(crate) use events::is_clipped;
 pub use filter::{Filter, Numbers, RangeName};
 pub use gpus::Gpus;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use roctape_collector::format::{Table, TraceFile, tables};
 
 use super::filter::Sieve;
-use super::{Error, Filter, Process, Progress, Result, Scan, Window, clock, files, job};
+use super::{Clock, Error, Filter, Process, Progress, Result, Scan, Window, clock, files, job};
 use crate::classify::{Class, Classifier};
 
 #[derive(Debug)]
@@ -14,6 +14,7 @@ pub struct Trace {
     pub(super) processes: Vec<Process>,
     start_ns: u64,
     span_ns: u64,
+    clocks: Vec<Clock>,
     /// What is wrong with the set of files, not with any one.
     pub(super) problems: Vec<String>,
     /// The time that the chosen window takes.
@@ -62,11 +63,12 @@ impl Trace {
         for (index, process) in processes.iter_mut().enumerate() {
             process.index = index;
         }
-        let span_ns = clock::align(&mut processes);
+        let (clocks, span_ns) = clock::align(&mut processes)?;
         Ok(Self {
             processes,
             start_ns: 0,
             span_ns,
+            clocks,
             problems: Vec::new(),
             chosen: None,
             sieve: Sieve::default(),
@@ -99,15 +101,20 @@ impl Trace {
 
     /// Keeps the trace time of an earlier opening, though `--keep` has let its first events go.
     pub(crate) fn on_time_base_of(mut self, earlier: &Self) -> Self {
-        let shift_ns = |process: &Process| {
+        let origin_before = |process: &Process| {
             let recording = process.property(tables::key::RECORDING)?;
             let is_same = |other: &&Process| other.property(tables::key::RECORDING) == Some(recording);
-            let before = earlier.processes.iter().find(is_same).filter(|_| earlier.event_count() > 0)?;
-            u64::try_from(process.origin_ns - before.origin_ns).ok()
+            Some(earlier.processes.iter().find(is_same).filter(|_| earlier.event_count() > 0)?.origin_ns)
         };
-        self.start_ns = self.processes.iter().find_map(shift_ns).unwrap_or(0);
+        let shift_ns = |process: &Process| u64::try_from(process.origin_ns - origin_before(process)?).ok();
+        let shift_ns = self.processes.iter().find_map(shift_ns);
+        self.start_ns = shift_ns.unwrap_or(0);
         self.span_ns = self.span_ns.saturating_add(self.start_ns);
-        self.processes.iter_mut().for_each(|process| process.origin_ns -= i128::from(self.start_ns));
+        for process in &mut self.processes {
+            // New collectives may have moved its host's clock a little.
+            let kept = origin_before(process).filter(|_| shift_ns.is_some());
+            process.origin_ns = kept.unwrap_or(process.origin_ns - i128::from(self.start_ns));
+        }
         self
     }
 
@@ -149,6 +156,11 @@ impl Trace {
         &self.processes
     }
 
+    /// Those of all the processes that were opened, whatever the filter.
+    pub fn clocks(&self) -> &[Clock] {
+        &self.clocks
+    }
+
     /// From the start of the first event to the end of the last.
     pub fn span_ns(&self) -> u64 {
         self.span_ns
@@ -161,6 +173,11 @@ impl Trace {
 
     pub fn event_count(&self) -> u64 {
         self.processes.iter().map(Process::event_count).sum()
+    }
+
+    /// Whether no process used ROCm.
+    pub fn is_host_only(&self) -> bool {
+        !self.processes.is_empty() && self.processes.iter().all(Process::is_host_only)
     }
 
     /// Whether any of it comes from the stand-in runtime. Every view must say so.
@@ -220,6 +237,7 @@ impl Trace {
                 false if self.processes.iter().all(Process::is_imported) => {
                     "the files that were read have none"
                 }
+                false if self.is_host_only() => "the program did nothing that was asked for",
                 false => "the program did not use the GPU while it was recorded",
             };
             warnings.push(format!("the trace holds no events: {cause}"));
@@ -238,6 +256,8 @@ impl Trace {
         self.say_of_processes(|process| {
             // The trace's own warnings name the sources that were asked for in vain.
             let why = process.why_untraced(domain).filter(|_| !process.is_missing(domain));
+            // A process without ROCm has no GPU work to miss.
+            let why = why.filter(|_| domain.is_of_host() || !process.is_host_only());
             Vec::from_iter(why.map(|why| format!("{what} were not recorded: {why}")))
         })
     }

@@ -104,6 +104,9 @@ pub const KINDS: &[Kind] = &[
         by: &["rank", "collective"],
         ..Kind::new("ranks", "Imbalance between ranks, and who keeps the others waiting", super::ranks::ranks)
     },
+    Kind::new("clocks", "How the hosts' clocks were aligned, and the error that is left", |trace, _| {
+        Ok(super::clocks(trace))
+    }),
     Kind {
         takes_speedups: true,
         ..Kind::new("whatif", "What the run would gain from faster kernels", super::whatif::whatif)

@@ -7,6 +7,7 @@ mod api;
 mod busy;
 mod calls;
 mod catalog;
+mod clocks;
 mod compile;
 mod copies;
 mod counters;
@@ -38,6 +39,7 @@ pub use api::api;
 pub use busy::busy;
 pub use calls::calls;
 pub use catalog::{KINDS, Kind, Request};
+pub use clocks::clocks;
 pub use compile::compile;
 pub use copies::{copies, copies_by_size};
 pub use counters::Peaks;
@@ -81,6 +83,9 @@ impl Topic {
     fn explain<'t>(self, mut report: Report<'t>, trace: &Trace, window: Window) -> Report<'t> {
         trace.judge(window);
         report.if_empty = match self.is_traced(trace) {
+            false if trace.is_host_only() && !self.domain.is_of_host() && self.domain != RANGES.domain => {
+                format!("No {}: the program did not use ROCm.", self.what)
+            }
             false => format!("No {} were recorded.", self.what),
             true if trace.filter().skips_rows() => format!("No {} match the filters.", self.what),
             true if window == Window::ALL => format!("No {} in this trace.", self.what),

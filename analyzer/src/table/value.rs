@@ -143,6 +143,7 @@ value_from! {
     bool => |flag| Self::Flag(flag);
     u64 => |integer| Self::Integer(integer.into());
     i64 => |integer| Self::Integer(integer.into());
+    i128 => |integer| Self::Integer(integer);
     u128 => |integer| integer.try_into().map_or(Self::Unknown, Self::Integer);
     f64 => |real| if real.is_finite() { Self::Real(real) } else { Self::Unknown };
     String => |text| Self::Text(text);

@@ -122,6 +122,7 @@ fn trace_warnings(trace: &Trace, window: Window) -> Vec<String> {
 /// Those that what has been read so far shows.
 fn known_warnings(trace: &Trace, window: Window) -> Vec<String> {
     let mut warnings = trace.warnings();
+    warnings.extend(trace.clock_note());
     warnings.extend(trace.window_warning(window));
     for (domain, what) in
         [(Domain::Kernels, "kernels"), (Domain::Copies, "copies"), (Domain::Hip, "HIP calls")]

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod classes;
+mod clocks;
 mod code_objects;
 mod damage;
 mod diff;

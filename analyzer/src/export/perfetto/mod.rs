@@ -24,7 +24,8 @@ fn write(trace: &Trace, window: Window, out: &mut dyn Write) -> Result<Warnings>
     for (process, pid) in trace.processes().iter().zip(Pids::new(trace).of_processes) {
         untimed += scene::draw(trace, process, window, &mut Tracks::new(&mut sequence, process, pid)?)?;
     }
-    write_warnings(&mut sequence, &trace.warnings(), window.since_ns)?;
+    let warnings: Vec<_> = trace.warnings().into_iter().chain(trace.clock_note()).collect();
+    write_warnings(&mut sequence, &warnings, window.since_ns)?;
     Ok(scene::left_out(trace, untimed))
 }
 

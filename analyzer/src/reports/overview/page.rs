@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use super::{Overview, sections, title};
 use crate::model::Window;
 use crate::names::{clip, printable, width, wrap};
+use crate::reports::clocks;
 use crate::reports::findings::{Finding, Findings};
 use crate::table::{Grid, Result, Screen, markdown, terminal};
 use crate::units::{count, counted, duration, percent};
@@ -61,7 +62,8 @@ impl Page {
         };
         let Overview { steps, findings, limit, .. } = overview;
         let outside = sections::outside_in_words(&inside, &findings);
-        let prose = steps.into_iter().chain(sections::inside_kernels(trace)).collect();
+        let prose =
+            steps.into_iter().chain(sections::inside_kernels(trace)).chain(clocks::note(trace)).collect();
         Ok(Self { title: title(trace), extent, grids, prose, warnings, findings, outside, limit })
     }
 

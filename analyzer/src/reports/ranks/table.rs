@@ -17,6 +17,7 @@ pub fn ranks<'t>(trace: &'t Trace, asked: &Request) -> Result<Report<'t>> {
         report.if_empty = "No collectives to compare.".into();
     }
     report.notes = notes(&all);
+    report.notes.extend(crate::reports::clocks::note(trace));
     if !all.ranks.is_empty() && (trace.filter().name.is_some() || trace.filter().range.is_some()) {
         report.notes.push("--name and --range choose only the collectives: compute is counted whole.".into());
     }
