@@ -7,7 +7,7 @@ use crate::carried;
 /// Print the path of libroctape.so, for LD_PRELOAD or ROCP_TOOL_LIBRARIES
 #[derive(clap::Args)]
 pub struct Args {
-    /// Print the path of roctape.h instead, the C header with which a program starts and stops recording
+    /// Print the path of roctape.h instead, the C header for ranges, counters and pauses
     #[arg(long)]
     header: bool,
 }

@@ -12,6 +12,7 @@ pub mod filters;
 pub mod info;
 pub mod library;
 pub mod mcp;
+pub mod presets;
 pub mod reading;
 pub mod record;
 pub mod report;

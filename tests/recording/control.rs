@@ -103,7 +103,23 @@ fn a_flush_saves_everything_so_far(rig: &Rig) {
 
 fn header_works_alone(rig: &Rig, language: &[&str]) {
     let strict = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"];
-    rig.command(rig.build(language, "tests/recording/programs/header.c", &strict)).succeeds();
+    let run = rig.command(rig.build(language, "tests/recording/programs/header.c", &strict)).arg("shut down");
+    assert_eq!(run.succeeds().stdout, format!("{}\n", 4 * 6 + 7));
+}
+
+#[test]
+fn the_header_records_ranges_and_counters_without_rocm() {
+    let rig = Rig::standin("1.0.0");
+    let program = rig.build(&[], "tests/recording/programs/header.c", &[]);
+    for loading in [Loading::Record, Loading::Preload] {
+        let run = rig.command(&program).env("ROCM_PATH", rig.path("none")).loading(loading).succeeds();
+        assert_eq!(run.stdout, "0\n");
+        let trace = run.trace();
+        trace.assert_whole();
+        trace.report("ranges").assert_tally("name calls", &[("whole 1", 1), ("step 3", 1), ("load 3", 1)]);
+        trace.rows("marks").assert_tally("name", &[("loaded", 3)]);
+        assert_eq!(trace.rows("readings").lines("name value"), ["queue 0.0", "queue 1.5", "queue 4.5"]);
+    }
 }
 
 #[test]

@@ -158,3 +158,33 @@ fn a_large_trace_is_summarised_from_its_index() {
     let job = rig.roctape(&["record", "-o", "out2", "--", "sh", "-c", script]).arg(rig.sample("launches"));
     assert_contains(&job.succeeds().stderr, "the trace is unfinished: the process died");
 }
+
+fn sources(rig: &Rig, output: &str) -> Vec<String> {
+    Trace::open(rig, rig.path(output)).rows("sources").tally("domain").into_keys().collect()
+}
+
+#[test]
+fn a_preset_and_its_toml_record_the_same() {
+    let rig = Rig::standin("1.0.0");
+    let listed: serde_json::Value =
+        serde_json::from_str(&rig.roctape(&["presets", "--format=json"]).succeeds().stdout).unwrap();
+    let names: Vec<_> =
+        listed["rows"].as_array().unwrap().iter().map(|row| row["name"].as_str().unwrap()).collect();
+    assert_eq!(names, ["light", "default", "system", "hpc"]);
+    for (name, domains) in names.into_iter().zip([2, 6, 11, 15]) {
+        rig.write("preset.toml", &rig.roctape(&["presets", name]).succeeds().stdout);
+        record(&rig, &["--preset", name, "-o", "named", "--force"]).succeeds();
+        record(&rig, &["--config=preset.toml", "-o", "printed", "--force"]).succeeds();
+        assert_eq!(sources(&rig, "named").len(), domains, "{name}");
+        assert_eq!(sources(&rig, "named"), sources(&rig, "printed"));
+    }
+}
+
+#[test]
+fn options_outrank_a_preset() {
+    let rig = Rig::standin("1.0.0");
+    record(&rig, &["--trace=hip", "--no-trace=markers", "--preset=Light", "-o", "run"]).succeeds();
+    assert_eq!(sources(&rig, "run"), ["hip", "kernels"]);
+    let refusal = record(&rig, &["--preset=heavy"]).exits(2).stderr;
+    assert_contains(&refusal, "\"heavy\" is not a preset; there are light, default, system, hpc");
+}

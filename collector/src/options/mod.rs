@@ -2,11 +2,13 @@
 //! `ROCTAPE_*` variable and a key of a configuration file. The command hands them to the library
 //! as variables.
 
+mod presets;
 mod specs;
 mod values;
 
 use std::path::PathBuf;
 
+pub use self::presets::{PRESETS, Preset};
 pub use self::specs::{SPECS, Spec};
 pub(crate) use self::values::{domains, switch};
 use crate::filters::{CaptureFilters, Occurrences};
@@ -52,6 +54,8 @@ pub struct Options {
     pub force: bool,
     added: Vec<Domain>,
     removed: Vec<Domain>,
+    /// Those that a preset adds or removes, unless an option says otherwise.
+    by_preset: Vec<(Domain, bool)>,
     pub args: bool,
     pub counters: Vec<String>,
     pub filters: CaptureFilters,
@@ -106,6 +110,16 @@ impl Options {
         (options, errors)
     }
 
+    /// It comes before the other options, which outrank it.
+    fn apply_preset(&mut self, preset: &Preset) -> Result<(), String> {
+        for &(name, value, _) in preset.settings {
+            Spec::named(name).ok_or("the preset has an unknown option")?.apply(self, value.as_ref())?;
+        }
+        let added = self.added.drain(..).map(|domain| (domain, true));
+        self.by_preset = added.chain(self.removed.drain(..).map(|domain| (domain, false))).collect();
+        Ok(())
+    }
+
     /// What no one option shows.
     pub fn check_windows(&self) -> Result<(), &'static str> {
         match self.range {
@@ -150,7 +164,9 @@ impl Options {
             Wrapped => !self.wrap.is_empty(),
             _ => false,
         };
-        (is_implied || self.added.contains(&domain)) && !self.removed.contains(&domain)
+        let by_preset = self.by_preset.iter().find(|(changed, _)| *changed == domain);
+        (by_preset.map_or(is_implied, |&(_, is_added)| is_added) || self.added.contains(&domain))
+            && !self.removed.contains(&domain)
     }
 
     pub fn domains(&self) -> impl Iterator<Item = Domain> {

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 
 use super::values::{domains, frequency, interval, switch, words};
-use super::{Intercept, Options};
+use super::{Intercept, Options, Preset};
 use crate::flight::{Keep, Trigger};
 use crate::format::tables::FilterKind;
 use crate::pc_sampling::Method;
@@ -35,6 +35,13 @@ const SWITCH: Spec = Spec {
 };
 
 pub const SPECS: &[Spec] = &[
+    Spec {
+        name: "preset",
+        value_name: Some("NAME"),
+        help: "Start from the options for a common job: light, default, system or hpc. `roctape presets` explains them",
+        apply: |options, value| options.apply_preset(Preset::named(&value.to_string_lossy())?),
+        ..SWITCH
+    },
     Spec {
         name: "output",
         short: Some('o'),
@@ -292,6 +299,10 @@ pub const SPECS: &[Spec] = &[
 ];
 
 impl Spec {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        SPECS.iter().find(|spec| spec.name == name)
+    }
+
     pub fn variable(&self) -> String {
         format!("ROCTAPE_{}", self.name.to_ascii_uppercase().replace('-', "_"))
     }

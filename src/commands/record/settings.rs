@@ -32,7 +32,7 @@ impl Settings {
 
     /// As if the flag had been given once more.
     pub fn add(&mut self, name: &'static str, value: &str) {
-        let list = SPECS.iter().find(|spec| spec.name == name && spec.is_list);
+        let list = Spec::named(name).filter(|spec| spec.is_list);
         let joined = match list.zip(self.take(name)) {
             Some((spec, earlier)) => [earlier, value.into()].join(spec.separator.as_ref()),
             None => value.into(),
@@ -77,7 +77,7 @@ fn read_config(path: &Path) -> anyhow::Result<Values> {
         .parse()
         .with_context(|| format!("{} is not valid TOML", path.display()))?;
     let entry = |(key, value): (String, toml::Value)| {
-        let Some(spec) = SPECS.iter().find(|spec| spec.name == key.replace('_', "-")) else {
+        let Some(spec) = Spec::named(&key.replace('_', "-")) else {
             let known: Vec<_> = SPECS.iter().map(|spec| spec.name).collect();
             bail!("{}: {key:?} is not an option; there are {}", path.display(), known.join(", "));
         };

@@ -1,9 +1,31 @@
-/* Uses all of roctape.h and nothing else. It is valid as C and as C++. */
+/* Uses all of roctape.h and nothing else. It is valid as C and as C++.
+ * It prints how many of the calls said that nothing is recorded. */
 #include <roctape.h>
+#include <stdio.h>
 
-int main(void) {
-    return roctape_stop() != ROCTAPE_NOT_RECORDING || roctape_start() != ROCTAPE_NOT_RECORDING ||
-           roctape_flush() != ROCTAPE_NOT_RECORDING ||
-           roctape_snapshot() != ROCTAPE_NOT_RECORDING ||
-           roctape_shutdown() != ROCTAPE_NOT_RECORDING;
+static int refusals;
+
+static void note(int status) { refusals += status == ROCTAPE_NOT_RECORDING; }
+
+int main(int argc, char **argv) {
+    uint64_t whole = roctape_range_start("whole");
+    int step;
+    for (step = 0; step < 4; step++) {
+        if (step == 2) note(roctape_stop());
+        note(roctape_range_push("step"));
+        note(roctape_range_push("load"));
+        note(roctape_counter("queue", 1.5 * step));
+        note(roctape_range_pop());
+        note(roctape_mark("loaded"));
+        note(roctape_range_pop());
+        if (step == 2) note(roctape_start());
+    }
+    note(roctape_range_stop(whole));
+    note(roctape_flush());
+    if (argc > 1 && argv[1][0] == 's') {
+        note(roctape_snapshot());
+        note(roctape_shutdown());
+    }
+    printf("%d\n", refusals + !whole);
+    return 0;
 }
