@@ -62,6 +62,13 @@ impl Thread {
         self.is_busy.get()
     }
 
+    /// Whether [`Self::produce`] would find a ring, or at least not take one.
+    #[inline]
+    pub fn has_produced(&self) -> bool {
+        // SAFETY: the producer is not lent out.
+        self.is_busy.get() || unsafe { (*self.producer.get()).is_some() }
+    }
+
     /// The SDK's thread ids are stale in a forked child, so we ask the kernel.
     pub fn id(&self) -> u32 {
         if self.id.get() == 0 {

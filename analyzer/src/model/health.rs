@@ -72,6 +72,18 @@ impl Process {
 
     /// Why the trace cannot tell what happened in a domain; `None` if it can.
     pub fn why_untraced(&self, domain: Domain) -> Option<String> {
+        self.why_source_untraced(domain).filter(|_| domain != Domain::Markers || !self.traces_functions())
+    }
+
+    /// Whether host functions are among its ranges.
+    pub fn traces_functions(&self) -> bool {
+        self.sources
+            .keys()
+            .any(|&domain| domain.has_function_ranges() && self.why_source_untraced(domain).is_none())
+    }
+
+    /// As [`Self::why_untraced`], but functions do not stand in for the program's own ranges.
+    pub fn why_source_untraced(&self, domain: Domain) -> Option<String> {
         let Some(source) = self.sources.get(&domain) else {
             // A file that lists no sources at all vouches only for the rows that it has.
             return match self.sources.is_empty() {

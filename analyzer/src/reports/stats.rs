@@ -18,11 +18,13 @@ pub(crate) struct Stats {
     pub min_ns: u64,
     pub max_ns: u64,
     inverted: u64,
+    /// Some came in parts, so that only their sum is known.
+    has_parts: bool,
 }
 
 impl Default for Stats {
     fn default() -> Self {
-        Self { count: 0, total_ns: 0, squares: 0, min_ns: u64::MAX, max_ns: 0, inverted: 0 }
+        Self { count: 0, total_ns: 0, squares: 0, min_ns: u64::MAX, max_ns: 0, inverted: 0, has_parts: false }
     }
 }
 
@@ -46,13 +48,23 @@ impl Stats {
         }
     }
 
+    /// Adds a later part of a duration that is counted already.
+    pub fn prolong(&mut self, part_ns: i64) {
+        self.total_ns += part_ns.max(0) as u128;
+        self.has_parts = true;
+    }
+
     pub fn if_any<T>(&self, value: T) -> Option<T> {
         (self.count > 0).then_some(value)
     }
 
+    fn if_whole<T>(&self, value: T) -> Option<T> {
+        self.if_any(value).filter(|_| !self.has_parts)
+    }
+
     /// The sample standard deviation, of two or more.
     pub fn stddev_ns(&self) -> Option<f64> {
-        if self.count < 2 {
+        if self.count < 2 || self.has_parts {
             return None;
         }
         let count = u128::from(self.count);
@@ -75,6 +87,7 @@ impl Merge for Stats {
         self.min_ns = self.min_ns.min(other.min_ns);
         self.max_ns = self.max_ns.max(other.max_ns);
         self.inverted += other.inverted;
+        self.has_parts |= other.has_parts;
     }
 }
 
@@ -125,8 +138,8 @@ pub(super) fn fields<X>(title: &'static str, own: Vec<Field<Group<X>>>) -> Vec<F
         time("mean_ns", "Mean", |row| {
             row.stats.if_any(row.stats.total_ns as f64 / row.stats.count as f64).into()
         }),
-        time("min_ns", "Min", |row| row.stats.if_any(row.stats.min_ns).into()).shown(Shown::IfRoom),
-        time("max_ns", "Max", |row| row.stats.if_any(row.stats.max_ns).into()).shown(Shown::IfRoom),
+        time("min_ns", "Min", |row| row.stats.if_whole(row.stats.min_ns).into()).shown(Shown::IfRoom),
+        time("max_ns", "Max", |row| row.stats.if_whole(row.stats.max_ns).into()).shown(Shown::IfRoom),
         time("stddev_ns", "Std dev", |row| row.stats.stddev_ns().into()).shown(Shown::IfRoom),
     ];
     fields.extend(own);

@@ -37,6 +37,9 @@ impl<'a> Captions<'a> {
     pub fn range(&mut self, row: &Range, pool: &mut TextPool) -> Caption {
         let name = self.name(row.name, pool);
         let note = pool.optional(match (row.cut_start, row.cut_end) {
+            (false, false) if row.kind == Some(RangeKind::Continued) => {
+                Some("A later part of a call that crossed the edge of a range")
+            }
             (false, false) => None,
             (true, false) => Some("It began before recording did"),
             (false, true) => Some("It was still open when recording stopped"),

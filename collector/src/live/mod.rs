@@ -19,6 +19,7 @@ mod checkpoint;
 mod clock;
 mod drain;
 mod flight;
+mod frames;
 mod handover;
 mod output;
 mod pieces;

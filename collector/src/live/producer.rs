@@ -8,15 +8,16 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::clock::Clock;
+use super::frames::{Frames, MAX_FRAMES};
 use super::record::{CallArgs, Header, Kind, PREFIX_WORDS, RowTexts, flag};
 use super::ring::RingWriter;
 use super::session::Link;
-use crate::format::tables::LossCause;
+use crate::format::tables::{Domain, LossCause};
 use crate::format::{MAX_PATH_DEPTH, Row};
 
 const MAX_CALL_DEPTH: u8 = 64;
-const CLOSING_WORDS: u64 =
-    ((MAX_PATH_DEPTH + 1) * PREFIX_WORDS + MAX_CALL_DEPTH as usize * (PREFIX_WORDS + CallArgs::WORDS)) as u64;
+const CLOSING_WORDS: u64 = ((MAX_PATH_DEPTH + MAX_FRAMES + 1) * PREFIX_WORDS
+    + MAX_CALL_DEPTH as usize * (PREFIX_WORDS + CallArgs::WORDS)) as u64;
 /// Longer range names and argument texts are cut.
 const MAX_TEXT_BYTES: usize = 16 << 10;
 /// The longest that a full ring holds its thread up. It then drops records until there is room again.
@@ -50,6 +51,7 @@ pub struct Producer {
     range_depth: usize,
     /// A bit per depth: whether that push is in the ring.
     recorded_pushes: [u64; MAX_PATH_DEPTH / 64],
+    frames: Frames,
     link: &'static Link,
 }
 
@@ -64,6 +66,7 @@ impl Producer {
             gave_up_waiting: false,
             range_depth: 0,
             recorded_pushes: [0; _],
+            frames: Frames::new(),
             link,
         };
         // Without this record, the thread's events would pass for those of the ring's last thread.
@@ -151,6 +154,24 @@ impl Producer {
         if let Some(bits) = self.recorded_pushes.get_mut(depth / 64).filter(|bits| **bits & bit != 0) {
             *bits &= !bit;
             self.write(Kind::Pop, flag_if(recording, flag::RECORDING), 0, &[]);
+        }
+    }
+
+    /// A host function is called. Like ranges, these are followed during pauses.
+    #[inline]
+    pub fn enter_frame(&mut self, domain: Domain, name: &[u8], recording: bool) {
+        if !self.frames.admits(domain) {
+            return self.link.arena.count_loss(LossCause::TooDeep);
+        }
+        let recorded = self.open_with_text(Kind::Frame, flag_if(recording, flag::RECORDING), &[], name);
+        self.frames.push(domain, recorded);
+    }
+
+    /// Ends the domain's innermost call, if it has one.
+    #[inline]
+    pub fn leave_frame(&mut self, domain: Domain, recording: bool) {
+        if let Some(above) = self.frames.pop(domain) {
+            self.write(Kind::FrameEnd, flag_if(recording, flag::RECORDING), above, &[]);
         }
     }
 

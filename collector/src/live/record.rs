@@ -9,6 +9,8 @@
 //!   CallText     text length      text
 //!   Push, Mark   text length      text
 //!   Pop
+//!   Frame        text length      text
+//!   FrameEnd     frames above it
 //!   RangeStart   text length      id, text
 //!   RangeStop                     id
 //!   Row          table            the row's words, then a length and a text for each of its texts
@@ -39,10 +41,12 @@ pub enum Kind {
     Done,
     Switch,
     Unload,
+    Frame,
+    FrameEnd,
 }
 
 impl Kind {
-    const ALL: [Self; 14] = {
+    const ALL: [Self; 16] = {
         use Kind::*;
         [
             ThreadStart,
@@ -59,6 +63,8 @@ impl Kind {
             Done,
             Switch,
             Unload,
+            Frame,
+            FrameEnd,
         ]
     };
 }

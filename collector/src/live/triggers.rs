@@ -67,12 +67,18 @@ impl Search<'_> {
         })
     }
 
-    /// The rows that outlast the shortest limit, with their times and one more column.
-    fn slow_rows<R: Span>(&self, of: Watched, segment: &Segment, column: &str) -> Result<Vec<R>, Malformed> {
+    /// The rows that outlast the shortest limit, with their times and some more columns.
+    fn slow_rows<R: Span>(
+        &self,
+        of: Watched,
+        segment: &Segment,
+        columns: &[&str],
+    ) -> Result<Vec<R>, Malformed> {
         let Some(least_ns) = self.limits(of).map(|(.., limit_ns)| limit_ns).min() else {
             return Ok(Vec::new());
         };
-        let positions = ["start_ns", "duration_ns", column].map(|name| R::TABLE.position(name));
+        let names = ["start_ns", "duration_ns"].iter().chain(columns);
+        let positions: Vec<_> = names.map(|name| R::TABLE.position(name)).collect();
         // A duration's word is twice its value.
         if segment.bounds(positions[1]).end() / 2 <= least_ns {
             return Ok(Vec::new());
@@ -98,10 +104,10 @@ impl Search<'_> {
     }
 
     fn ranges(&self, segment: &Segment, fire: Fire) -> Result<(), Malformed> {
-        let rows = self.slow_rows::<Range>(Watched::Range, segment, "name")?;
+        let rows = self.slow_rows::<Range>(Watched::Range, segment, &["name", "kind"])?;
         if !rows.is_empty() {
             let texts = segment.texts()?;
-            for row in rows {
+            for row in rows.into_iter().filter(|row| !row.is_function()) {
                 self.check(Watched::Range, &row, texts.get(row.name).unwrap_or_default(), fire);
             }
         }
@@ -110,7 +116,7 @@ impl Search<'_> {
 
     fn kernels(&self, segment: &Segment, fire: Fire) -> Result<(), Malformed> {
         let mut names = HashMap::new();
-        for row in self.slow_rows::<Kernel>(Watched::Kernel, segment, "symbol")? {
+        for row in self.slow_rows::<Kernel>(Watched::Kernel, segment, &["symbol"])? {
             let name = || demangle(&self.name(Key::of(Symbol::TABLE, row.symbol)));
             self.check(Watched::Kernel, &row, names.entry(row.symbol).or_insert_with(name), fire);
         }
@@ -119,7 +125,7 @@ impl Search<'_> {
 
     fn calls(&self, segment: &Segment, fire: Fire) -> Result<(), Malformed> {
         let name_of = |call: &Call| self.name(Key::of(Operation::TABLE, call.operation));
-        for row in self.slow_rows::<Call>(Watched::Call, segment, "operation")? {
+        for row in self.slow_rows::<Call>(Watched::Call, segment, &["operation"])? {
             self.check(Watched::Call, &row, &name_of(&row), fire);
         }
         let positions = ["result", "start_ns", "duration_ns", "operation", "depth"];

@@ -32,6 +32,8 @@ pub fn facts<'a>(event: &'a Event, process: &'a Process) -> Vec<(&'static str, F
             if range.kind == Some(RangeKind::StartStop) {
                 facts.text("kind", Some(RangeKind::StartStop.name()));
                 facts.number("thread", range.thread);
+            } else if range.is_function() {
+                facts.text("kind", range.kind.map(RangeKind::name));
             }
             facts.flag("cut_start", range.cut_start);
             facts.flag("cut_end", range.cut_end);

@@ -1,5 +1,6 @@
 //! Host time by range name, and the GPU time that was launched inside.
 
+pub(super) mod functions;
 mod leaves;
 pub(super) mod paths;
 mod start_stop;
@@ -152,13 +153,17 @@ fn add_ranges<S: Spread>(by_name: &mut HashMap<String, (Stats, Extra<S>)>, batch
         let (stats, extra) = &mut totals[range.name.map_or(batch.texts.len(), |name| name.index())];
         let inside_ns = clipped_ns(batch, &range, window);
         let duration_ns = range.duration_ns.min(inside_ns as i64);
+        if range.kind == Some(RangeKind::Continued) {
+            stats.prolong(duration_ns);
+            continue;
+        }
         stats.add(duration_ns);
         extra.spread.add(duration_ns);
         extra.cut += u64::from(range.cut_start || range.cut_end || inside_ns < range.elapsed_ns());
         extra.has_start_stop |= range.kind == Some(RangeKind::StartStop);
     }
     for (id, total) in batch.texts.ids().map(Some).chain([None]).zip(totals) {
-        if total.0.count > 0 {
+        if total.0.count > 0 || total.0.total_ns > 0 {
             by_name.entry(batch.texts.get(id).unwrap_or(UNNAMED).into()).or_default().merge(total);
         }
     }

@@ -1,10 +1,12 @@
 //! Ranges by their paths, with numbered names folded.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use roctape_collector::format::tables::{Kernel, Range, RangeKind};
 use roctape_collector::format::{Row, Span, TextId, TextList};
 
+use super::functions::FunctionPaths;
 use super::{UNNAMED, Work, clipped_ns, is_launched_in, launches, start_stop};
 use crate::model::{Batch, Result, Trace, Window};
 use crate::names::unnumbered;
@@ -46,19 +48,37 @@ pub struct Paths {
     /// The time of the kernels launched in the window, in a range or not.
     pub kernel_ns: u128,
     positions: HashMap<(Option<usize>, bool, String), usize>,
+    left_out: Option<Arc<FunctionPaths>>,
 }
 
 impl Paths {
     /// With no GPU work yet. `by_range` says whether the filter's range applies.
     pub fn of_ranges(trace: &Trace, window: Window, by_range: bool) -> Result<Self> {
+        Self::gather(trace, window, by_range, None)
+    }
+
+    /// As they would be had no functions been traced.
+    pub fn of_own_ranges(trace: &Trace, window: Window, functions: &Arc<FunctionPaths>) -> Result<Self> {
+        Self::gather(trace, window, false, Some(functions.clone()))
+    }
+
+    fn gather(
+        trace: &Trace,
+        window: Window,
+        by_range: bool,
+        left_out: Option<Arc<FunctionPaths>>,
+    ) -> Result<Self> {
         let columns = ["start_ns", "duration_ns", "name", "kind", "cut_start", "cut_end"];
         let scan = trace.scan(Range::TABLE).columns(&columns).overlapping(window).by_range(by_range);
-        Ok(merged(scan.fold(Self::default, |paths, batch| paths.add_ranges(batch, window))?))
+        let new = || Self { left_out: left_out.clone(), ..Self::default() };
+        let paths: Self = merged(scan.fold(new, |paths, batch| paths.add_ranges(batch, window))?);
+        Ok(Self { left_out, ..paths })
     }
 
     pub fn with_kernels(mut self, trace: &Trace, window: Window, by_range: bool) -> Result<Self> {
         let scan = launches(trace, window).by_range(by_range);
-        self.merge(merged(scan.fold(Self::default, |paths, batch| paths.add_kernels(batch, window))?));
+        let new = || Self { left_out: self.left_out.clone(), ..Self::default() };
+        self.merge(merged(scan.fold(new, |paths, batch| paths.add_kernels(batch, window))?));
         if self.nodes.iter().any(|node| node.is_start_stop) {
             let lot = start_stop::PIECES_PER_PASS;
             for (pattern, work) in start_stop::work(trace, window, start_stop::Key::Pattern, lot, by_range)? {
@@ -126,30 +146,64 @@ impl Paths {
         })
     }
 
+    /// By text: its innermost name that is not left out. `None` if nothing is left out.
+    fn own_names(&self, texts: &TextList) -> Option<Vec<Option<TextId>>> {
+        let is_function = self.left_out.as_ref()?.among(texts);
+        let mut own: Vec<Option<TextId>> = Vec::with_capacity(texts.len());
+        for id in texts.ids() {
+            let outer = texts.parent(Some(id)).and_then(|parent| own[parent.index()]);
+            own.push(if is_function[id.index()] { outer } else { Some(id) });
+        }
+        Some(own)
+    }
+
+    /// Like [`Self::pushed`], passing over functions if `own` is given.
+    fn kept(
+        &mut self,
+        texts: &TextList,
+        path: TextId,
+        own: Option<&[Option<TextId>]>,
+        known: &mut [Option<usize>],
+    ) -> Option<usize> {
+        let Some(own) = own else { return Some(self.pushed(texts, path, known)) };
+        let outer = |id: &TextId| own[texts.parent(Some(*id))?.index()];
+        let new: Vec<_> = std::iter::successors(own[path.index()], outer)
+            .take_while(|id| known[id.index()].is_none())
+            .collect();
+        for id in new.into_iter().rev() {
+            let parent = outer(&id).and_then(|parent| known[parent.index()]);
+            known[id.index()] = Some(self.named(parent, false, texts.get(Some(id))));
+        }
+        known[own[path.index()]?.index()]
+    }
+
     fn add_ranges(&mut self, batch: &Batch, window: Window) {
-        let mut known = vec![None; batch.texts.len()];
-        for range in batch.rows::<Range>() {
+        let (mut known, own) = (vec![None; batch.texts.len()], self.own_names(&batch.texts));
+        for range in batch.rows::<Range>().filter(|range| own.is_none() || !range.is_function()) {
             let is_start_stop = range.kind == Some(RangeKind::StartStop);
             let at = match range.name {
-                Some(path) if !is_start_stop => self.pushed(&batch.texts, path, &mut known),
-                name => self.named(None, is_start_stop, batch.texts.get(name)),
+                Some(path) if !is_start_stop => self.kept(&batch.texts, path, own.as_deref(), &mut known),
+                name => Some(self.named(None, is_start_stop, batch.texts.get(name))),
             };
+            let Some(at) = at else { continue };
+            let is_part = range.cut_start || range.cut_end || range.kind == Some(RangeKind::Continued);
             let (node, inside_ns) = (&mut self.nodes[at], clipped_ns(batch, &range, window));
             node.calls += 1;
             node.total_ns += u128::from(inside_ns);
-            node.cut += u64::from(range.cut_start || range.cut_end || inside_ns < range.elapsed_ns());
+            node.cut += u64::from(is_part || inside_ns < range.elapsed_ns());
         }
     }
 
     fn add_kernels(&mut self, batch: &Batch, window: Window) {
-        let mut known = vec![None; batch.texts.len()];
+        let (mut known, own) = (vec![None; batch.texts.len()], self.own_names(&batch.texts));
         for kernel in batch.rows::<Kernel>().filter(|kernel| is_launched_in(batch, kernel, window)) {
             let work = Work::of(kernel.duration_ns);
             self.kernel_ns += work.kernel_ns;
             match kernel.range {
                 Some(path) => {
-                    let at = self.pushed(&batch.texts, path, &mut known);
-                    self.nodes[at].own.merge(work);
+                    if let Some(at) = self.kept(&batch.texts, path, own.as_deref(), &mut known) {
+                        self.nodes[at].own.merge(work);
+                    }
                 }
                 None => self.unlinked += u64::from(kernel.call.is_none()),
             }

@@ -1,10 +1,11 @@
 //! Which range is a step, when the user names none.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
 use crate::model::{Result, Trace, Window};
+use crate::reports::ranges::functions::FunctionPaths;
 use crate::reports::ranges::paths::{Node, OTHERS, Paths};
 use crate::reports::{KERNELS, RANGES};
 
@@ -19,9 +20,14 @@ static PART: LazyLock<Regex> =
 const MIN_REPEATS: u64 = 3;
 
 /// The pattern of the range that has a step's name, or else of the one that dominates.
-pub(super) fn step_range(trace: &Trace, window: Window) -> Result<Option<String>> {
-    let paths = Paths::of_ranges(trace, window, false)?;
-    let users = trace.processes().iter().filter(|process| process.why_untraced(RANGES.domain).is_none());
+pub(super) fn step_range(
+    trace: &Trace,
+    window: Window,
+    functions: &Arc<FunctionPaths>,
+) -> Result<Option<String>> {
+    let paths = Paths::of_own_ranges(trace, window, functions)?;
+    let users =
+        trace.processes().iter().filter(|process| process.why_source_untraced(RANGES.domain).is_none());
     let min_calls = MIN_REPEATS.max(users.count() as u64 + 1);
     let repeats = |node: &Node| node.calls >= min_calls;
     // An optimizer's `step` is a small part of the range that repeats around it.

@@ -9,6 +9,7 @@ use roctape_collector::format::{Row, Span, TextList};
 use super::{Series, Source, Step};
 use crate::model::{Process, RangeName, Result, Trace, Window};
 use crate::names::unnumbered;
+use crate::reports::ranges::functions::FunctionPaths;
 
 static WARM_UP: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i)^warm.?up").expect("a valid regex"));
 
@@ -35,11 +36,16 @@ impl Marker {
         }
     }
 
-    /// By text.
-    fn roles(&self, texts: &TextList) -> Vec<Role> {
+    /// By text. The functions that are left out play none.
+    fn roles(&self, texts: &TextList, left_out: &FunctionPaths) -> Vec<Role> {
+        let is_left_out = left_out.among(texts);
         let mut roles: Vec<Role> = Vec::with_capacity(texts.len());
         for id in texts.ids().map(Some) {
             let outer = texts.parent(id).map_or_else(Role::default, |parent| roles[parent.index()]);
+            if is_left_out[roles.len()] {
+                roles.push(Role { is_step: false, ..outer });
+                continue;
+            }
             let name = texts.get(id).unwrap_or_default();
             let is_step = !outer.is_in_step && self.matches(name);
             let is_in_warm_up = outer.is_in_warm_up || WARM_UP.is_match(name);
@@ -49,10 +55,10 @@ impl Marker {
     }
 
     /// Whether any range matches, whatever the window and filters.
-    pub fn is_in(&self, trace: &Trace) -> Result<bool> {
+    pub fn is_in(&self, trace: &Trace, left_out: &FunctionPaths) -> Result<bool> {
         let scan = trace.scan(Range::TABLE).columns(&["name"]).unfiltered();
         let found = scan.fold(bool::default, |found, batch| {
-            *found = *found || self.roles(&batch.texts).iter().any(|role| role.is_step);
+            *found = *found || self.roles(&batch.texts, left_out).iter().any(|role| role.is_step);
         })?;
         Ok(found.contains(&true))
     }
@@ -88,13 +94,14 @@ pub(super) fn steps(
     process: &Process,
     window: Window,
     marker: &Marker,
+    left_out: &FunctionPaths,
     max_steps: usize,
 ) -> Result<Option<Series>> {
     let scan = trace.scan(Range::TABLE).of_process(process).starting_in(window).by_range(false);
     let scan = scan.columns(&["start_ns", "duration_ns", "thread", "name", "kind", "cut_start", "cut_end"]);
     let parts = scan.fold(Gathered::default, |gathered, batch| {
-        let (roles, mut last_name) = (marker.roles(&batch.texts), None);
-        for range in batch.rows::<Range>() {
+        let (roles, mut last_name) = (marker.roles(&batch.texts, left_out), None);
+        for range in batch.rows::<Range>().filter(|range| range.kind != Some(RangeKind::Continued)) {
             let Some(role) = range.name.map(|name| roles[name.index()]).filter(|role| role.is_step) else {
                 continue;
             };

@@ -19,9 +19,12 @@ use std::ops::Range;
 pub(crate) use backlog::Backlog;
 pub use cause::{Cause, Causes, Contrast, Part, causes};
 pub use pace::Pace;
+use std::sync::Arc;
+
 pub use tables::report;
 
 use super::KERNELS;
+use super::ranges::functions::FunctionPaths;
 use crate::model::{Error, Process, RangeName, Result, Trace, Window};
 use crate::names::printable;
 use marked::Marker;
@@ -109,7 +112,7 @@ impl Step {
 pub fn find(trace: &Trace, window: Window, name: Option<&RangeName>) -> Result<Vec<Series>> {
     let all = find_any(trace, window, name)?;
     if let Some(name) = name.filter(|_| all.is_empty())
-        && !Marker::Asked(name.clone()).is_in(trace)?
+        && !Marker::Asked(name.clone()).is_in(trace, &FunctionPaths::default())?
     {
         let name = printable(name.as_str());
         return Err(Error::Unmet(format!("no range is named `{name}`: `roctape report ranges` lists them")));
@@ -119,15 +122,22 @@ pub fn find(trace: &Trace, window: Window, name: Option<&RangeName>) -> Result<V
 
 /// As [`find`], without searching the whole trace for a `name` that the window lacks.
 pub fn find_any(trace: &Trace, window: Window, name: Option<&RangeName>) -> Result<Vec<Series>> {
+    let mut left_out = Arc::new(FunctionPaths::of(trace)?);
     let marker = match name {
         Some(name) => Some(Marker::Asked(name.clone())),
-        None => choose::step_range(trace, window)?.map(Marker::Pattern),
+        None => choose::step_range(trace, window, &left_out)?.map(Marker::Pattern),
     };
+    // A function is a step only by name, and only if none of the program's ranges has that name.
+    if let Some(asked @ Marker::Asked(_)) = marker.as_ref().filter(|_| !left_out.is_empty())
+        && !asked.is_in(trace, &left_out)?
+    {
+        left_out = Arc::default();
+    }
     let max_steps = (MAX_STEPS / trace.processes().len().max(1)).max(1);
     let mut all = Vec::new();
     for process in trace.processes() {
         let mut series = match &marker {
-            Some(marker) => marked::steps(trace, process, window, marker, max_steps)?,
+            Some(marker) => marked::steps(trace, process, window, marker, &left_out, max_steps)?,
             None => None,
         };
         if series.is_none() && name.is_none() {

@@ -54,6 +54,11 @@ impl Domain {
             || self.is_telemetry()
     }
 
+    /// Whether its rows are ranges of the kind `function`.
+    pub fn has_function_ranges(self) -> bool {
+        matches!(self, Self::Functions | Self::Wrapped | Self::Python | Self::Kokkos)
+    }
+
     pub fn is_telemetry(self) -> bool {
         matches!(self, Self::GpuTelemetry | Self::NicTelemetry | Self::ProcessTelemetry)
     }

@@ -57,6 +57,18 @@ choice! {
         PushPop = "push-pop",
         /// Belongs to the process: may overlap others and end on another thread.
         StartStop = "start-stop",
+        /// A call of a host function. It nests with push/pop ranges, and is split where it would cross one.
+        Function = "function",
+        /// A later part of a call that was split.
+        Continued = "function-continued",
+    }
+}
+
+impl Range {
+    /// Whether it is a host function's call or a part of one, and so not of the program's own making.
+    #[inline]
+    pub fn is_function(&self) -> bool {
+        matches!(self.kind, Some(RangeKind::Function | RangeKind::Continued))
     }
 }
 

@@ -2,6 +2,7 @@
 //! start/stop ranges, pauses, and GPU work in flight.
 
 mod definitions;
+mod frames;
 mod launches;
 mod open_state;
 mod pauses;
@@ -13,6 +14,7 @@ pub use self::open_state::Listing;
 use self::pauses::{OpenRange, Pauses};
 use super::catalog::{Catalog, Definition, Key};
 use super::clock::Converter;
+use super::frames::MAX_FRAMES;
 use super::record::{CallArgs, Header, Kind, PREFIX_WORDS, RowTexts, flag};
 use super::ring::Ring;
 use crate::format::tables::{self, Call, Loss, LossCause, Mark, Range, RangeKind};
@@ -115,6 +117,12 @@ impl Thread {
     fn path(&self) -> Option<TextId> {
         self.ranges.last().and_then(|range| range.row.name)
     }
+
+    /// The parent path of the range at that depth. Those past the format's limit become siblings.
+    #[inline]
+    fn path_below(&self, depth: usize) -> Option<TextId> {
+        self.ranges[..depth.min(MAX_PATH_DEPTH - 1)].last().and_then(|range| range.row.name)
+    }
 }
 
 pub struct Assembler {
@@ -208,8 +216,11 @@ impl Assembler {
         let len_bytes = header.value() as usize;
         let recording = header.has(flag::RECORDING);
         let Some(kind) = header.kind() else { return Ok(()) };
-        self.has_visible_change |=
-            recording || !matches!(kind, Kind::Push | Kind::Pop | Kind::RangeStart | Kind::RangeStop);
+        self.has_visible_change |= recording
+            || !matches!(
+                kind,
+                Kind::Push | Kind::Pop | Kind::RangeStart | Kind::RangeStop | Kind::Frame | Kind::FrameEnd
+            );
         match kind {
             Kind::Enter => {
                 let mut row = thread.new_call(header, now_ns, &mut self.next_call_id);
@@ -233,13 +244,18 @@ impl Assembler {
                     *cell = texts.text(record.text(0, len_bytes, buffer));
                 }
             }
-            Kind::Push if thread.ranges.len() < MAX_PATH_DEPTH => {
-                let name = texts.child(thread.path(), record.text(0, len_bytes, buffer));
-                let kind = Some(RangeKind::PushPop);
+            Kind::Push | Kind::Frame if thread.ranges.len() < MAX_PATH_DEPTH + MAX_FRAMES => {
+                let name =
+                    texts.child(thread.path_below(thread.ranges.len()), record.text(0, len_bytes, buffer));
+                let kind = Some(if kind == Kind::Push { RangeKind::PushPop } else { RangeKind::Function });
                 let row = Range { start_ns: now_ns, thread: thread.id, name, kind, ..Range::default() };
                 thread.ranges.push(OpenRange::new(row, recording));
             }
-            Kind::Push => {}
+            Kind::Push | Kind::Frame => {}
+            Kind::FrameEnd => self.end_frame(ring, header.value() as usize, now_ns, recording),
+            Kind::Pop if thread.ranges.last().is_some_and(|open| open.row.is_function()) => {
+                self.pop_under_frames(ring, now_ns, recording);
+            }
             Kind::Pop => {
                 if let Some(row) = thread.ranges.pop().and_then(|open| pauses.close(open, now_ns, recording))
                 {

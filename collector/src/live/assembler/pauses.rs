@@ -3,7 +3,7 @@
 //! A thread says itself whether recording was on when it opened and closed a range. The switches
 //! only give the moments to cut at, so the loose order between rings cannot lose a range.
 
-use crate::format::tables::{Pause, Range};
+use crate::format::tables::{Pause, Range, RangeKind};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct OpenRange {
@@ -77,6 +77,21 @@ impl Pauses {
         Some(Range { duration_ns: end_ns.saturating_sub(open.row.start_ns) as i64, ..open.row })
     }
 
+    /// Ends a part of a function's call at `at_ns`, and leaves the rest open. A part that lay in a pause has no row.
+    pub fn split(&self, open: &mut OpenRange, at_ns: u64) -> Option<Range> {
+        self.settle(open, at_ns);
+        if open.hidden || open.row.start_ns > at_ns {
+            open.row.start_ns = open.row.start_ns.max(at_ns);
+            return None;
+        }
+        let paused_ns = open.paused_ns.filter(|&paused_ns| paused_ns <= at_ns);
+        let duration_ns = paused_ns.unwrap_or(at_ns).saturating_sub(open.row.start_ns) as i64;
+        let part = Range { duration_ns, cut_end: paused_ns.is_some(), ..open.row };
+        open.row = Range { start_ns: at_ns, kind: Some(RangeKind::Continued), cut_start: false, ..open.row };
+        open.hidden = paused_ns.is_some();
+        Some(part)
+    }
+
     pub fn end_batch<'a>(&mut self, ranges: impl Iterator<Item = &'a mut OpenRange>) {
         // Only the older switches: a range's end before a newer one may still be in its ring.
         if let Some(last) = self.switches[..self.switches_before_batch].last() {
@@ -87,7 +102,7 @@ impl Pauses {
     }
 
     /// Applies the switches inside a range, up to a time. Applying one twice changes nothing.
-    fn settle(&self, open: &mut OpenRange, until_ns: u64) {
+    pub fn settle(&self, open: &mut OpenRange, until_ns: u64) {
         let first = self.switches.partition_point(|switch| switch.time_ns < open.row.start_ns);
         for switch in self.switches[first..].iter().take_while(|switch| switch.time_ns <= until_ns) {
             if switch.thread.is_some() && switch.thread != open.row.thread {
