@@ -101,12 +101,14 @@ pub fn parse_bytes(text: &str) -> Result<u64, String> {
         "kb" => 1_000,
         "mb" => 1_000_000,
         "gb" => 1_000_000_000,
+        "tb" => 1_000_000_000_000,
         "k" | "kib" => 1 << 10,
         "m" | "mib" => 1 << 20,
         "g" | "gib" => 1 << 30,
+        "t" | "tib" => 1 << 40,
         _ => return Err(advice()),
     };
-    number.parse().map(|number: f64| (number * unit_bytes as f64) as u64).map_err(|_| advice())
+    number.parse().map(|number: f64| (number * unit_bytes as f64).round() as u64).map_err(|_| advice())
 }
 
 #[cfg(test)]

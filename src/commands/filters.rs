@@ -23,7 +23,7 @@ pub struct FilterArgs {
     #[arg(long, value_name = "REGEX", value_parser = Regex::new)]
     name: Option<Regex>,
     /// Rules for kernels' origins, operations and families, tried before the built-in ones
-    #[arg(long, value_name = "FILE", env = "ROCTAPE_CLASSES")]
+    #[arg(long, value_name = "FILE", env = "ROCTAPE_CLASSES", hide_env_values = true)]
     classes: Option<PathBuf>,
 }
 

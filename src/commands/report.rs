@@ -50,10 +50,10 @@ pub struct ArgsWithOutput {
     #[command(flatten)]
     args: Args,
     /// For the roofline: also draw it, as this SVG file
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", help_heading = None)]
     output: Option<PathBuf>,
     /// Replace that file if it exists
-    #[arg(long, requires = "output")]
+    #[arg(long, requires = "output", help_heading = None)]
     force: bool,
 }
 

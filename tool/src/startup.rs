@@ -2,6 +2,7 @@
 //! [host source](crate::host), or a call through `roctape.h`.
 
 use once_cell::sync::OnceCell;
+use roctape_collector::format::tables::{Domain, key};
 use roctape_collector::options::Options;
 
 use crate::{log, process, recorder, thread};
@@ -30,6 +31,10 @@ pub fn prepare() {
         thread::handle_exits();
         let mut registry = recorder::registry();
         registry.asked = options.domains().collect();
+        let optional: Vec<_> = options.only_by_preset().map(Domain::name).collect();
+        if !optional.is_empty() {
+            registry.set_property(key::PRESET_SOURCES, optional.join(","));
+        }
         registry.flight = Some(options.flight.clone());
         registry.folder = Some(process::output_folder(options.output.as_deref()));
         registry.filters.apply(&options.filters);

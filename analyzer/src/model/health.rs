@@ -52,8 +52,12 @@ impl Process {
             (Some(SourceState::Traced), _) => false,
             (Some(SourceState::Waiting), _) if domain.may_go_unused() => false,
             (Some(SourceState::Waiting), Domain::HipCompiler) => self.row_count(tables::Kernel::TABLE) > 0,
-            _ => true,
+            _ => !self.has_only_by_preset(domain),
         })
+    }
+
+    fn has_only_by_preset(&self, domain: Domain) -> bool {
+        self.property(key::PRESET_SOURCES).is_some_and(|all| all.split(',').any(|name| name == domain.name()))
     }
 
     /// Whether it was recorded without the SDK, which a process that uses HIP or roctx loads.

@@ -59,7 +59,7 @@ pub enum Error {
     Read(#[from] ReadError),
     #[error("{} does not exist: a trace is a folder or file that `roctape record` or another profiler wrote", .0.display())]
     Missing(PathBuf),
-    #[error("{} holds no .roctape file and no other trace that roctape reads; a program that never uses the GPU leaves none", .0.display())]
+    #[error("{} holds no .roctape file and no other trace that roctape reads; a program with nothing to record leaves none", .0.display())]
     NoFiles(PathBuf),
     /// Another tool's file that cannot be converted.
     #[error("{}: {cause}", path.display())]

@@ -7,7 +7,7 @@ use std::fmt;
 
 pub use self::trigger::{Trigger, Watched};
 use crate::format::tables::key;
-use crate::units::parse_duration;
+use crate::units::{parse_bytes, parse_duration};
 
 /// Each piece repeats some 20 kB of definitions, and a batch takes 100 ms.
 const MIN_KEEP_BYTES: u64 = 1_000_000;
@@ -113,10 +113,9 @@ const SIZES: &[(&str, u64)] = &[
     ("B", 1),
 ];
 
+/// Only with a unit that ends in B, since `5m` is a time.
 fn parse_size(text: &str) -> Option<u64> {
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
-    let (_, unit_bytes) = SIZES.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit.trim_start()))?;
-    Some((number.parse::<f64>().ok()? * *unit_bytes as f64).round() as u64)
+    parse_bytes(text).ok().filter(|_| text.ends_with(['b', 'B']))
 }
 
 fn exact_duration(ns: u64) -> String {

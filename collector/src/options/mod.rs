@@ -169,6 +169,12 @@ impl Options {
             && !self.removed.contains(&domain)
     }
 
+    /// A preset serves many machines, so it is no fault if one lacks these.
+    pub fn only_by_preset(&self) -> impl Iterator<Item = Domain> {
+        let domains = self.by_preset.iter().map(|&(domain, _)| domain);
+        domains.filter(|&domain| self.traces(domain) && !self.added.contains(&domain))
+    }
+
     pub fn domains(&self) -> impl Iterator<Item = Domain> {
         Domain::ALL.iter().copied().filter(|&domain| self.traces(domain))
     }

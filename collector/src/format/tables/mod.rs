@@ -89,6 +89,8 @@ pub mod key {
     pub const COMMAND: &str = "command";
     pub const ROCTAPE_VERSION: &str = "roctape_version";
     pub const SDK_VERSION: &str = "sdk_version";
+    /// The domains that only a preset asked for, with commas between them.
+    pub const PRESET_SOURCES: &str = "preset_sources";
     /// `table` or `callback`.
     pub const INTERCEPT: &str = "intercept";
     /// `true` in a trace of the stand-in runtime.
