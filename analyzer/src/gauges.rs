@@ -1,10 +1,11 @@
-//! The values that the timeline and other viewers draw as graphs, for each GPU.
+//! The values that the timeline and other viewers draw as graphs, for each GPU and process.
 //!
 //! A new source of them is one more `add_` method of [`Changes`].
 
 use std::collections::HashMap;
 
-use roctape_collector::format::tables::{Counter, Kernel};
+use indexmap::IndexMap;
+use roctape_collector::format::tables::{self, Counter, Direction, Kernel, Migration, PageFault, Reading};
 use roctape_collector::format::{Row, Span};
 use serde::{Deserialize, Serialize};
 
@@ -16,23 +17,51 @@ const KERNELS_IN_FLIGHT: &str = "Kernels in flight";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Gauge {
-    pub device: Option<u64>,
+    pub owner: Owner,
     pub name: String,
     pub unit: Unit,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
+/// What a gauge is of.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Owner {
+    Device(Option<u64>),
+    Process,
+    Host,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Unit {
     Count,
-    Bytes,
-    #[serde(rename = "number")]
-    Unknown,
+    Of(tables::Unit),
+}
+
+impl Unit {
+    pub const BYTES: Self = Self::Of(tables::Unit::Bytes);
+    const UNKNOWN: Self = Self::Of(tables::Unit::Number);
+
+    pub fn name(self) -> &'static str {
+        if let Self::Of(unit) = self { unit.name() } else { "count" }
+    }
+}
+
+impl Serialize for Unit {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
 }
 
 impl Gauge {
+    /// For viewers that know only counts and bytes.
+    pub fn title(&self) -> String {
+        match self.unit {
+            Unit::Count | Unit::BYTES | Unit::UNKNOWN => self.name.clone(),
+            unit => format!("{} ({})", self.name, unit.name()),
+        }
+    }
+
     pub fn counts_kernels(&self) -> bool {
-        self.name == KERNELS_IN_FLIGHT
+        self.unit == Unit::Count && self.name == KERNELS_IN_FLIGHT
     }
 }
 
@@ -107,6 +136,8 @@ pub fn each_sample_of<E: From<model::Error>>(
     if wanted != Wanted::Kernels {
         changes.add_memory()?;
         untimed = changes.add_hardware()?;
+        changes.add_paging()?;
+        changes.add_readings()?;
     }
     let mut values = vec![0.0; changes.gauges.len()];
     let mut sorted = changes.sorter.peekable();
@@ -125,7 +156,11 @@ pub fn each_sample_of<E: From<model::Error>>(
 
 impl Changes<'_> {
     fn gauge(&mut self, device: Option<u64>, name: &str, unit: Unit) -> usize {
-        *self.positions.entry(Gauge { device, name: name.into(), unit }).or_insert_with_key(|gauge| {
+        self.gauge_of(Owner::Device(device), name, unit)
+    }
+
+    fn gauge_of(&mut self, owner: Owner, name: &str, unit: Unit) -> usize {
+        *self.positions.entry(Gauge { owner, name: name.into(), unit }).or_insert_with_key(|gauge| {
             self.gauges.push(gauge.clone());
             self.gauges.len() - 1
         })
@@ -160,7 +195,7 @@ impl Changes<'_> {
             let freed = if let Fate::Freed(freed_ns) = block.fate { Some((freed_ns, -bytes)) } else { None };
             for (time_ns, amount) in [(block.since_ns, bytes)].into_iter().chain(freed) {
                 if time_ns < self.window.until_ns {
-                    let gauge = self.gauge(device, "Allocated memory", Unit::Bytes);
+                    let gauge = self.gauge(device, "Allocated memory", Unit::BYTES);
                     let time_ns = time_ns.max(self.window.since_ns);
                     self.sorter.push(Change { gauge, time_ns, step: Step::Add(amount) })?;
                 }
@@ -168,6 +203,75 @@ impl Changes<'_> {
             Ok(())
         })
         .map(drop)
+    }
+
+    /// They count from the window's start.
+    fn add_paging(&mut self) -> model::Result<()> {
+        let scan = |table| self.trace.events(table, self.window).of_process(self.process);
+        let (faults, migrations) = (scan(PageFault::TABLE), scan(Migration::TABLE));
+        faults.try_for_each(|batch| {
+            batch.rows().try_for_each(|fault: PageFault| {
+                let gauge = self.gauge(fault.device, "Page faults so far", Unit::Count);
+                self.push(gauge, fault.start_ns, Step::Add(1))
+            })
+        })?;
+        migrations.try_for_each(|batch| {
+            batch.rows().filter(|row: &Migration| !row.failed).try_for_each(|row| {
+                let gauge = match row.direction {
+                    Some(Direction::DeviceToHost) => {
+                        self.gauge(row.source_device, "Migrated out so far", Unit::BYTES)
+                    }
+                    _ => self.gauge(row.device, "Migrated in so far", Unit::BYTES),
+                };
+                self.push(gauge, row.start_ns, Step::Add(row.bytes.try_into().unwrap_or(i64::MAX)))
+            })
+        })
+    }
+
+    /// A sensor that only ever reads 0 gets no graph. A counter that was set before the window holds in it.
+    fn add_readings(&mut self) -> model::Result<()> {
+        struct Track {
+            gauge: Option<usize>,
+            /// Where its graph would begin, and with what value.
+            first: Option<(u64, f64)>,
+            end_ns: u64,
+        }
+        let (trace, window, mut tracks) = (self.trace, self.window, IndexMap::new());
+        let scan = trace.scan(Reading::TABLE).of_process(self.process);
+        trace.each_level(scan, Window { since_ns: 0, ..window }, |level| {
+            let owner = match level.row.device {
+                None if level.is_of_host() => Owner::Host,
+                None => Owner::Process,
+                device => Owner::Device(device),
+            };
+            let (unit, value) = (level.row.unit.map_or(Unit::UNKNOWN, Unit::Of), level.row.value);
+            let key = Gauge { owner, name: level.name.into(), unit };
+            let track = tracks.entry(key).or_insert(Track { gauge: None, first: None, end_ns: 0 });
+            let (time_ns, is_sensor) =
+                (level.during.start.max(window.since_ns), level.row.interval_ns.is_some());
+            if is_sensor && level.during.end < window.since_ns {
+                return Ok(());
+            }
+            if track.gauge.is_none() && (value != 0.0 || !is_sensor) {
+                track.gauge = Some(self.gauge_of(owner, level.name, unit));
+            }
+            let paused_ns = std::mem::replace(&mut track.end_ns, level.during.end);
+            match track.gauge.filter(|_| track.first.is_some_and(|(first_ns, _)| first_ns < time_ns)) {
+                Some(gauge) => {
+                    if is_sensor && paused_ns < time_ns {
+                        self.sorter.push(Change { gauge, time_ns: paused_ns, step: Step::Clear })?;
+                    }
+                    self.sorter.push(Change { gauge, time_ns, step: Step::Set(value.to_bits()) })?;
+                }
+                None => track.first = Some((track.first.map_or(time_ns, |(first_ns, _)| first_ns), value)),
+            }
+            Ok(())
+        })?;
+        for (gauge, (time_ns, value)) in tracks.into_values().filter_map(|track| track.gauge.zip(track.first))
+        {
+            self.sorter.push(Change { gauge, time_ns, step: Step::Set(value.to_bits()) })?;
+        }
+        Ok(())
     }
 
     /// Each value stands for as long as its kernel ran.
@@ -184,7 +288,7 @@ impl Changes<'_> {
                 };
                 let Some(start_ns) = row.kernel_start_ns.filter(is_inside) else { continue };
                 let name = batch.texts.get(row.name).unwrap_or("unknown counter");
-                let gauge = self.gauge(row.device, name, Unit::Unknown);
+                let gauge = self.gauge(row.device, name, Unit::UNKNOWN);
                 self.push(gauge, start_ns, Step::Set(row.value.to_bits()))?;
                 if let Some(duration_ns) = row.kernel_duration_ns {
                     self.push(gauge, start_ns.saturating_add(duration_ns.max(1)), Step::Clear)?;

@@ -10,6 +10,7 @@ pub mod demangle;
 pub mod filters;
 pub mod flight;
 pub mod format;
+pub mod functions;
 pub mod hip_status;
 pub mod live;
 pub mod numbered;

@@ -1,5 +1,7 @@
 //! Numbers as people read and write them.
 
+use crate::format::tables::Unit;
+
 /// `1,234,567`.
 pub fn count(value: impl Into<u128>) -> String {
     let digits = value.into().to_string();
@@ -41,6 +43,27 @@ pub fn bandwidth(bytes_per_second: f64) -> String {
 /// `22.6 TFLOP/s`.
 pub fn flops(per_second: f64) -> String {
     scaled(per_second, 1000.0, &["FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s", "PFLOP/s"])
+}
+
+/// `12.5 kJ`.
+pub fn energy(joules: f64) -> String {
+    scaled(joules * 1000.0, 1000.0, &["mJ", "J", "kJ", "MJ", "GJ"])
+}
+
+/// A sensor's or a counter's value: `1.70 GHz`, `65 °C`.
+pub fn reading(value: f64, unit: Unit) -> String {
+    match unit {
+        Unit::Percent => percent(value),
+        Unit::Bytes => bytes(value as u128),
+        Unit::BytesPerSecond => bandwidth(value),
+        Unit::PerSecond => scaled(value, 1000.0, &["/s", "k/s", "M/s", "G/s"]),
+        Unit::Hertz => scaled(value, 1000.0, &["Hz", "kHz", "MHz", "GHz"]),
+        Unit::Watts => scaled(value, 1000.0, &["W", "kW"]),
+        Unit::Celsius => format!("{value:.0} °C"),
+        Unit::Number if value >= 0.0 && value.fract() == 0.0 => count(value as u128),
+        Unit::Number if value.abs() < 0.01 => format!("{value:.2e}"),
+        Unit::Number => format!("{value:.2}"),
+    }
 }
 
 /// `42.5%`. What is nearly nothing or nearly all does not pass for it.

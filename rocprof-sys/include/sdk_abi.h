@@ -48,6 +48,13 @@ enum {
     TABLE_HIP_RUNTIME = 2,
     TABLE_HIP_COMPILER = 4,
     TABLE_MARKER_CORE = 8,
+    TABLE_RCCL = 64,
+    TABLE_ROCDECODE = 128,
+    TABLE_ROCJPEG = 256,
+
+    // Slots of RCCL's table.
+    RCCL_COMM_COUNT = 27,
+    RCCL_COMM_USER_RANK = 29,
 
     AGENT_CPU = 1,
     AGENT_GPU = 2,
@@ -56,6 +63,7 @@ enum {
     // An API payload ends with the union of return values, after a union of arguments that grows.
     HIP_RETURN_BYTES = 24,
     HSA_RETURN_BYTES = 8,
+    LIBRARY_RETURN_BYTES = 8,
 };
 
 typedef struct {
@@ -238,6 +246,16 @@ typedef struct {
     uint32_t snapshot, memory_counters; // snapshot's bits 0 to 3: why the wave did not issue.
 } StochasticSample;
 
+// The driver's report of a page fault or a migration. What `words` mean depends on version and
+// kind.
+typedef struct {
+    uint64_t size;
+    uint32_t kind, operation;
+    uint64_t time_ns;
+    uint32_t pid, dropped;
+    uint64_t words[7];
+} PagingRecord;
+
 typedef void (*BufferCallback)(uint64_t context, uint64_t buffer, const RecordHeader **headers,
                                size_t count, void *data, uint64_t dropped);
 typedef Status (*SamplingConfigurationsCallback)(const SamplingConfiguration *configurations,
@@ -263,6 +281,10 @@ typedef struct {
     Status (*create_buffer)(uint64_t context, size_t bytes, size_t watermark, uint32_t policy,
                             BufferCallback callback, void *data, uint64_t *buffer);
     Status (*flush_buffer)(uint64_t buffer);
+    Status (*query_buffer_tracing_kind_name)(uint32_t kind, const char **name, uint64_t *len);
+    Status (*configure_buffer_tracing_service)(uint64_t context, uint32_t kind,
+                                               const uint32_t *operations, size_t count,
+                                               uint64_t buffer);
     Status (*query_pc_sampling_agent_configurations)(uint64_t agent,
                                                      SamplingConfigurationsCallback callback,
                                                      void *data);

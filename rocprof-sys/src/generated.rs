@@ -33,11 +33,17 @@ pub const TABLE_HSA: _bindgen_ty_1 = 1;
 pub const TABLE_HIP_RUNTIME: _bindgen_ty_1 = 2;
 pub const TABLE_HIP_COMPILER: _bindgen_ty_1 = 4;
 pub const TABLE_MARKER_CORE: _bindgen_ty_1 = 8;
+pub const TABLE_RCCL: _bindgen_ty_1 = 64;
+pub const TABLE_ROCDECODE: _bindgen_ty_1 = 128;
+pub const TABLE_ROCJPEG: _bindgen_ty_1 = 256;
+pub const RCCL_COMM_COUNT: _bindgen_ty_1 = 27;
+pub const RCCL_COMM_USER_RANK: _bindgen_ty_1 = 29;
 pub const AGENT_CPU: _bindgen_ty_1 = 1;
 pub const AGENT_GPU: _bindgen_ty_1 = 2;
 pub const AGENT_INFO_VERSION_0: _bindgen_ty_1 = 1;
 pub const HIP_RETURN_BYTES: _bindgen_ty_1 = 24;
 pub const HSA_RETURN_BYTES: _bindgen_ty_1 = 8;
+pub const LIBRARY_RETURN_BYTES: _bindgen_ty_1 = 8;
 pub type _bindgen_ty_1 = u32;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -1129,6 +1135,43 @@ const _: () = {
         "Offset of field: StochasticSample::memory_counters",
     ][::core::mem::offset_of!(StochasticSample, memory_counters) - 100usize];
 };
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct PagingRecord {
+    pub size: u64,
+    pub kind: u32,
+    pub operation: u32,
+    pub time_ns: u64,
+    pub pid: u32,
+    pub dropped: u32,
+    pub words: [u64; 7usize],
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of PagingRecord"][::core::mem::size_of::<PagingRecord>() - 88usize];
+    ["Alignment of PagingRecord"][::core::mem::align_of::<PagingRecord>() - 8usize];
+    [
+        "Offset of field: PagingRecord::size",
+    ][::core::mem::offset_of!(PagingRecord, size) - 0usize];
+    [
+        "Offset of field: PagingRecord::kind",
+    ][::core::mem::offset_of!(PagingRecord, kind) - 8usize];
+    [
+        "Offset of field: PagingRecord::operation",
+    ][::core::mem::offset_of!(PagingRecord, operation) - 12usize];
+    [
+        "Offset of field: PagingRecord::time_ns",
+    ][::core::mem::offset_of!(PagingRecord, time_ns) - 16usize];
+    [
+        "Offset of field: PagingRecord::pid",
+    ][::core::mem::offset_of!(PagingRecord, pid) - 24usize];
+    [
+        "Offset of field: PagingRecord::dropped",
+    ][::core::mem::offset_of!(PagingRecord, dropped) - 28usize];
+    [
+        "Offset of field: PagingRecord::words",
+    ][::core::mem::offset_of!(PagingRecord, words) - 32usize];
+};
 pub type BufferCallback = ::core::option::Option<
     unsafe extern "C" fn(
         context: u64,
@@ -1222,6 +1265,22 @@ pub struct Functions {
     pub flush_buffer: ::core::option::Option<
         unsafe extern "C" fn(buffer: u64) -> Status,
     >,
+    pub query_buffer_tracing_kind_name: ::core::option::Option<
+        unsafe extern "C" fn(
+            kind: u32,
+            name: *mut *const ::core::ffi::c_char,
+            len: *mut u64,
+        ) -> Status,
+    >,
+    pub configure_buffer_tracing_service: ::core::option::Option<
+        unsafe extern "C" fn(
+            context: u64,
+            kind: u32,
+            operations: *const u32,
+            count: usize,
+            buffer: u64,
+        ) -> Status,
+    >,
     pub query_pc_sampling_agent_configurations: ::core::option::Option<
         unsafe extern "C" fn(
             agent: u64,
@@ -1243,7 +1302,7 @@ pub struct Functions {
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of Functions"][::core::mem::size_of::<Functions>() - 112usize];
+    ["Size of Functions"][::core::mem::size_of::<Functions>() - 128usize];
     ["Alignment of Functions"][::core::mem::align_of::<Functions>() - 8usize];
     [
         "Offset of field: Functions::create_context",
@@ -1284,12 +1343,18 @@ const _: () = {
         "Offset of field: Functions::flush_buffer",
     ][::core::mem::offset_of!(Functions, flush_buffer) - 88usize];
     [
+        "Offset of field: Functions::query_buffer_tracing_kind_name",
+    ][::core::mem::offset_of!(Functions, query_buffer_tracing_kind_name) - 96usize];
+    [
+        "Offset of field: Functions::configure_buffer_tracing_service",
+    ][::core::mem::offset_of!(Functions, configure_buffer_tracing_service) - 104usize];
+    [
         "Offset of field: Functions::query_pc_sampling_agent_configurations",
     ][::core::mem::offset_of!(Functions, query_pc_sampling_agent_configurations)
-        - 96usize];
+        - 112usize];
     [
         "Offset of field: Functions::configure_pc_sampling_service",
-    ][::core::mem::offset_of!(Functions, configure_pc_sampling_service) - 104usize];
+    ][::core::mem::offset_of!(Functions, configure_pc_sampling_service) - 120usize];
 };
 pub type IterateArguments0 = ::core::option::Option<
     unsafe extern "C" fn(

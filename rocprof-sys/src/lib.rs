@@ -8,6 +8,7 @@ pub mod counters;
 #[rustfmt::skip]
 mod generated;
 mod loaded;
+mod paging;
 mod record;
 mod samples;
 mod sampling_offers;
@@ -19,6 +20,7 @@ pub mod abi {
 
 pub use buffer::{Buffer, BufferHandler, BufferRecord};
 pub use loaded::{Library, loaded_libraries};
+pub use paging::{PagingEvent, PagingKinds};
 pub use record::{Handler, Payload, Record};
 pub use samples::{Issue, Sample, SampleRecord};
 pub use sampling_offers::SamplingOffer;

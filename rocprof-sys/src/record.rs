@@ -40,6 +40,10 @@ unsafe impl Payload for abi::CodeObjectData {
 unsafe impl Payload for abi::KernelSymbolData {
     const REQUIRED_BYTES: usize = offset_of!(Self, kernel_object);
 }
+// SAFETY: as above.
+unsafe impl Payload for abi::PagingRecord {
+    const REQUIRED_BYTES: usize = offset_of!(Self, words);
+}
 
 pub(crate) enum Raw<'a> {
     Layout0(&'a abi::CallbackRecord0),

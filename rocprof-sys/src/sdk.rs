@@ -8,8 +8,8 @@ use crate::abi;
 use crate::loaded::Library;
 use crate::record::{self, Handler, Raw, Record};
 
-/// More callback kinds than any SDK has. Asking for the name of an unknown one is safe.
-const MAX_KINDS: u32 = 64;
+/// More kinds of service than any SDK has. Asking for the name of an unknown one is safe.
+pub(crate) const MAX_KINDS: u32 = 64;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -115,6 +115,8 @@ impl Sdk {
             get_status_name,
             create_buffer,
             flush_buffer,
+            query_buffer_tracing_kind_name,
+            configure_buffer_tracing_service,
             query_pc_sampling_agent_configurations,
             configure_pc_sampling_service
         );

@@ -4,10 +4,12 @@ mod settings;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::Context;
+use roctape_analyzer::model::Trace;
+use roctape_collector::format::tables::Domain;
 use roctape_collector::live::now_ns;
 use roctape_collector::options::{Options, handoff};
 use roctape_collector::pc_sampling::Method;
@@ -23,7 +25,7 @@ use crate::launcher::{self, Destination, Ended, Recording};
 #[command(
     after_help = "Each option is also a variable, and a key of the --config file. A flag outranks both.\n\n\
                   rocprofv3's common flags work too, such as --runtime-trace, --stats, -f and -d, and write its \
-                  files under its names. With any of them, -o is rocprofv3's file prefix. See docs/rocprofv3.md.",
+                  files under its names. With any of them, -o is rocprofv3's file prefix. The manual's page rocprofv3.md has the details.",
     override_usage = "roctape record [OPTIONS] [--] <PROGRAM>...\n       roctape record [OPTIONS] --pid <PID>"
 )]
 pub struct Args {
@@ -129,13 +131,27 @@ fn conclude(
     options: &Options,
     destination: &Destination,
 ) {
+    if [Domain::CpuSamples, Domain::LaunchStacks].into_iter().any(|domain| options.traces(domain)) {
+        ended.problems.extend(
+            save_symbols(&ended.files)
+                .err()
+                .map(|error| format!("cannot save the names of functions: {error:#}")),
+        );
+    }
     ended.problems.iter().for_each(|problem| say(&format!("roctape: {problem}\n")));
     // One rank speaks for a job.
     let speaks = !options.quiet && surroundings::rank().is_none_or(|rank| rank == 0);
     let moved_to = drop_in.and_then(|drop_in| drop_in.finish(&mut ended, speaks));
     if speaks {
-        say(&summary(&ended, &moved_to.unwrap_or_else(|| destination.folder())));
+        say(&summary(&ended, options, &moved_to.unwrap_or_else(|| destination.folder())));
     }
+}
+
+fn save_symbols(files: &[PathBuf]) -> anyhow::Result<()> {
+    if !files.is_empty() {
+        Trace::open(files)?.save_symbols()?;
+    }
+    Ok(())
 }
 
 /// On standard error, which may be closed by now; the exit status must stay the program's.
@@ -143,13 +159,18 @@ fn say(text: &str) {
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
-fn summary(ended: &Ended, folder: &Path) -> String {
+fn summary(ended: &Ended, options: &Options, folder: &Path) -> String {
     let still_running = match ended.still_running {
         0 => String::new(),
         count => format!("roctape: {count} of the program's processes still run, and go on recording\n"),
     };
     if ended.files.is_empty() && ended.still_running == 0 {
+        let of_host: Vec<_> =
+            options.domains().filter(|domain| domain.is_of_host()).map(Domain::name).collect();
         return match &ended.missing_sdk {
+            _ if !of_host.is_empty() => {
+                format!("roctape: nothing was recorded: no process used HIP, or had anything for {}\n", of_host.join(", "))
+            }
             Some(missing) => format!("roctape: nothing was recorded: {missing}\n"),
             None => "roctape: nothing was recorded: no process used HIP through ROCm 6.2 or later, or its trace went \
                      elsewhere or was deleted. `roctape doctor -- PROGRAM` checks the installation\n".into(),

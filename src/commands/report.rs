@@ -68,14 +68,14 @@ pub fn kind_names() -> impl Iterator<Item = &'static str> {
 }
 
 fn kinds_help() -> String {
-    let mut help = format!("Kinds:\n  {:11}The overview, and what to look at first", "(none)");
+    let mut help = format!("Kinds:\n  {:16}The overview, and what to look at first", "(none)");
     for kind in KINDS {
-        help += &format!("\n  {:11}{}", kind.name, kind.about);
+        help += &format!("\n  {:16}{}", kind.name, kind.about);
         if !kind.by.is_empty() {
-            help += &format!("\n  {:13}--by {}", "", kind.by.join("|"));
+            help += &format!("\n  {:18}--by {}", "", kind.by.join("|"));
         }
     }
-    OTHER_KINDS.iter().fold(help, |help, (name, about)| format!("{help}\n  {name:11}{about}"))
+    OTHER_KINDS.iter().fold(help, |help, (name, about)| format!("{help}\n  {name:16}{about}"))
 }
 
 /// What a report comes to, before it is sorted and cut.

@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use roctape_collector::flight::paths::SNAPSHOTS;
+use roctape_collector::flight::paths::{self, SNAPSHOTS};
 use roctape_collector::format::FILE_EXTENSION;
 use roctape_collector::options::{Options, handoff};
 use roctape_collector::surroundings::{self, escape_placeholders, expand_placeholders};
@@ -80,6 +80,7 @@ impl Destination {
     pub fn remove_earlier_trace(&self) -> Vec<String> {
         // Another task may have been quicker.
         let failure = |file: &PathBuf| {
+            let _ = fs::remove_file(paths::symbols(file));
             let error = fs::remove_file(file).err().filter(|_| file.exists())?;
             Some(format!("cannot remove the earlier {}: {error}", file.display()))
         };

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use roctape_collector::format::tables::Domain;
 use roctape_collector::live::Rescuer;
 use roctape_collector::options::{Options, handoff};
 
@@ -62,6 +63,8 @@ impl<'a> Recording<'a> {
         let mut tools: Vec<OsString> = inherited(&command, "ROCP_TOOL_LIBRARIES").into_iter().collect();
         // The SDK drops what follows the last colon.
         tools.extend([library.clone().into(), OsString::new()]);
+        let mut problems = Vec::from_iter(offer_to_kokkos(&mut command, options, &library));
+        command.env(handoff::LAUNCHER, std::process::id().to_string());
         command.env("ROCP_TOOL_LIBRARIES", tools.join(":".as_ref())).env(handoff::LIBRARY, library);
         command.env("LD_PRELOAD", preload.join(":".as_ref())).envs(destination.variables());
         // AddressSanitizer refuses to start behind a preloaded library, unless it is told not to mind.
@@ -70,7 +73,6 @@ impl<'a> Recording<'a> {
         command.env("ASAN_OPTIONS", sanitizer);
         command.envs(options.sdk.as_ref().map(|absolute| ("ROCTAPE_SDK", absolute)));
 
-        let mut problems = Vec::new();
         let rescuer = Rescuer::listen();
         let rescuer = rescuer
             .inspect_err(|error| {
@@ -152,6 +154,23 @@ impl<'a> Recording<'a> {
             self.files.extend(rescued.pieces);
         }
         rescuer.running()
+    }
+}
+
+/// Kokkos takes one tool. Returns the problem if that is another.
+fn offer_to_kokkos(command: &mut Command, options: &Options, library: &Path) -> Option<String> {
+    // The second is its name before Kokkos 3.7. Later ones complain if both are set.
+    const VARIABLES: [&str; 2] = ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"];
+    let chosen = VARIABLES.into_iter().find_map(|name| Some((name, inherited(command, name)?)));
+    match chosen {
+        _ if !options.traces(Domain::Kokkos) => None,
+        Some((name, tool)) => {
+            (tool != library).then(|| format!("Kokkos is not recorded: {name} names another tool"))
+        }
+        None => {
+            command.env(VARIABLES[0], library);
+            None
+        }
     }
 }
 

@@ -42,6 +42,7 @@ static int kfd_ioctl(unsigned long request, void *arg) {
     }
     case _IOC_NR(AMDKFD_IOC_FREE_MEMORY_OF_GPU): release(*(void **)arg); return 0;
     case _IOC_NR(AMDKFD_IOC_SET_TRAP_HANDLER): set_trap_handler(arg); return 0;
+    case _IOC_NR(AMDKFD_IOC_SMI_EVENTS): return open_reports(arg);
     case PC_SAMPLE: return control_sampling(arg);
     case _IOC_NR(AMDKFD_IOC_AVAILABLE_MEMORY):
         ((struct kfd_ioctl_get_available_memory_args *)arg)->available = 16ull << 30;

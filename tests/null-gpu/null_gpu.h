@@ -112,6 +112,9 @@ void run_pm4(const uint32_t *word, uint32_t words);
 // drm.c
 int drm_ioctl(unsigned long request, void *arg);
 
+// reports.c
+int open_reports(struct kfd_ioctl_smi_events_args *a);
+
 // kfd.c: by file descriptor, the device that it was opened as, which is the type of its ioctls.
 enum { KFD = 'K', RENDER_NODE = 'd' };
 extern char opened_as[4096];

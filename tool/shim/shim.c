@@ -59,7 +59,17 @@ FORWARD(int, roctape_v1_counter, -1, (const char *name, double value), (name, va
 // Found at load, since a signal handler may call it.
 static void (*next_exit)(int);
 
-__attribute__((constructor)) static void open_library(void) { next_exit = find("_exit"); }
+static void (*note_loaded_library)(void);
+
+__attribute__((constructor)) static void open_library(void) {
+    next_exit = find("_exit");
+    if (library) note_loaded_library = dlsym(library, "__gmon_start__");
+}
+
+// Every shared library calls it as it is loaded. libroctape.so finds the earlier ones by itself.
+void __gmon_start__(void) {
+    if (note_loaded_library) note_loaded_library();
+}
 
 void _exit(int status) {
     if (next_exit) next_exit(status);

@@ -31,7 +31,7 @@ pub const REGISTER_BYTES: usize = 6 * 8;
 
 #[derive(Debug)]
 pub struct Function {
-    id: u32,
+    pub id: u32,
     pub domain: Domain,
     pub name: Box<str>,
     /// A capture filter rejects it.

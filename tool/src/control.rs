@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering, fence};
 
 use rocprof_sys::{Context, Sdk};
 use roctape_collector::control::{Domains, State};
+use roctape_collector::format::tables::Domain;
 use roctape_collector::live::{Session, now_ns};
 use roctape_collector::options::Options;
 
@@ -241,6 +242,19 @@ pub fn switch(thread: Option<u32>, recording: bool) {
             note();
         }
     }
+}
+
+/// For a thread of ours that records on another's behalf, or with 0 on the process's.
+pub fn records(thread: u32, domain: Domain) -> bool {
+    match GATE.load(Ordering::Acquire) {
+        RECORDING => true,
+        BY_THREAD => recorder::registry().switches.recorded_of(thread).contains(domain),
+        _ => false,
+    }
+}
+
+pub fn is_paused() -> bool {
+    GATE.load(Ordering::Relaxed) == PAUSED
 }
 
 pub fn is_over() -> bool {

@@ -110,6 +110,7 @@ fn prepare_the_sdks_exit() -> SdkExit {
     }
     crate::counters::warn_of_zeros();
     crate::pc_sampling::finish(Duration::from_secs(1));
+    crate::unified_memory::flush(false);
     if recorder::registry().uses_gpu {
         let_signal_thread_catch_up();
     }

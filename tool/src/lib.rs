@@ -6,6 +6,7 @@ mod attach;
 mod callbacks;
 mod calls;
 mod code_objects;
+mod communicator;
 mod control;
 mod counters;
 mod exit;
@@ -26,6 +27,7 @@ mod signatures;
 mod startup;
 mod table;
 mod thread;
+mod unified_memory;
 mod windows;
 
 use std::ffi::{c_char, c_int, c_void};
@@ -76,6 +78,13 @@ pub unsafe extern "C-unwind" fn rocprofiler_set_api_table(
 ) -> c_int {
     // SAFETY: the arguments are the caller's.
     unsafe { loader::pass_to_sdk(name, library_version, instance, tables, count) }
+}
+
+/// Each shared library calls this, if anyone defines it, once it is loaded and before its constructors.
+/// Standing in front of `dlopen` instead would change where that looks for libraries.
+#[unsafe(no_mangle)]
+pub extern "C" fn __gmon_start__() {
+    host::note_loaded_library();
 }
 
 /// Stands in front of the C library's when we are preloaded. See [`exit::save_before_exit`].

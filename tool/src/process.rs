@@ -2,6 +2,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rocprof_sys::loaded_libraries;
 use roctape_collector::flight::FlightOptions;
@@ -62,13 +63,23 @@ fn own_start_ns() -> Option<u64> {
 
 /// Whether the process has worked or lasted for longer than a shell's helper does.
 pub fn has_settled() -> bool {
-    const MIN_WORK: std::time::Duration = std::time::Duration::from_millis(30);
+    const MIN_WORK: Duration = Duration::from_millis(30);
     const MIN_AGE_NS: u64 = 250_000_000;
+    cpu_time() >= MIN_WORK
+        || own_start_ns().is_none_or(|start_ns| now_ns().saturating_sub(start_ns) >= MIN_AGE_NS)
+}
+
+pub fn cpu_time() -> Duration {
     let mut used = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: it writes to that struct.
     unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut used) };
-    std::time::Duration::new(used.tv_sec as u64, used.tv_nsec as u32) >= MIN_WORK
-        || own_start_ns().is_none_or(|start_ns| now_ns().saturating_sub(start_ns) >= MIN_AGE_NS)
+    Duration::new(used.tv_sec as u64, used.tv_nsec as u32)
+}
+
+/// Whether `roctape record` started it, and not another process of the program. Without `record`, any may be the first.
+pub fn is_first() -> bool {
+    let launcher = std::env::var(handoff::LAUNCHER).ok();
+    launcher.is_none_or(|pid| pid == std::os::unix::process::parent_id().to_string())
 }
 
 fn has_local_rescuer() -> bool {

@@ -5,14 +5,16 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::ManuallyDrop;
+use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use roctape_collector::control::Domains;
 use roctape_collector::flight::FlightOptions;
-use roctape_collector::format::tables::{Domain, Outcome, Property, Source, SourceState, key};
-use roctape_collector::live::{KeptErrno, Session, SessionConfig};
+use roctape_collector::format::tables::{Domain, Operation, Outcome, Property, Source, SourceState, key};
+use roctape_collector::live::{KeptErrno, Session, SessionConfig, operation_id};
 
 use crate::callbacks::symbols::Symbols;
 use crate::control::{self, Switches};
@@ -77,11 +79,31 @@ struct Running {
 static RUNNING: AtomicPtr<Running> = AtomicPtr::new(std::ptr::null_mut());
 
 thread_local! {
-    static HELD_ACROSS_FORK: Cell<Option<std::mem::ManuallyDrop<MutexGuard<'static, Registry>>>> = const { Cell::new(None) };
+    static HELD_ACROSS_FORK: Cell<Option<ManuallyDrop<(host::NoWalks, Locked)>>> = const { Cell::new(None) };
 }
 
-pub fn registry() -> MutexGuard<'static, Registry> {
-    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+/// While it lasts, the thread's hooks record nothing: they may need the registry themselves.
+pub struct Locked {
+    registry: MutexGuard<'static, Registry>,
+    _hooks: thread::HooksOff,
+}
+
+impl Deref for Locked {
+    type Target = Registry;
+    fn deref(&self) -> &Registry {
+        &self.registry
+    }
+}
+
+impl DerefMut for Locked {
+    fn deref_mut(&mut self) -> &mut Registry {
+        &mut self.registry
+    }
+}
+
+pub fn registry() -> Locked {
+    let _hooks = thread::current().turn_hooks_off();
+    Locked { registry: REGISTRY.lock().unwrap_or_else(PoisonError::into_inner), _hooks }
 }
 
 fn running() -> Option<&'static Running> {
@@ -100,7 +122,6 @@ pub fn session() -> Option<&'static Session> {
 
 /// Likewise for a thread of ours, which must call it before it produces. A sampler should not turn each
 /// helper of a shell script into a file, so there is no session before the process has done something.
-#[allow(dead_code)]
 pub fn session_once_settled() -> Option<&'static Session> {
     running_session()
         .or_else(|| process::has_settled().then(|| start(|registry| registry.surroundings.clone()))?)
@@ -191,6 +212,14 @@ impl Registry {
         self.define(move |session| define_property(session, &key, &value));
     }
 
+    /// Names a function of an API, for calls that no SDK describes.
+    pub fn define_operation(&mut self, domain: Domain, operation: u16, name: String) {
+        let id = operation_id(domain, operation).into();
+        self.define(move |session| {
+            session.define(|texts| Operation { id, domain: Some(domain), name: texts.add(&name) });
+        });
+    }
+
     pub fn source(&self, domain: Domain) -> Option<SourceState> {
         self.sources.get(&domain).copied()
     }
@@ -227,10 +256,10 @@ impl Registry {
 
 pub fn handle_forks() {
     extern "C" fn before() {
-        HELD_ACROSS_FORK.set(Some(std::mem::ManuallyDrop::new(registry())));
+        HELD_ACROSS_FORK.set(Some(ManuallyDrop::new((host::hold_walks(), registry()))));
     }
     extern "C" fn in_parent() {
-        HELD_ACROSS_FORK.take().map(std::mem::ManuallyDrop::into_inner);
+        HELD_ACROSS_FORK.take().map(ManuallyDrop::into_inner);
     }
     extern "C" fn in_child() {
         running_session().map(Session::disown);
@@ -239,14 +268,15 @@ pub fn handle_forks() {
         thread::forget_after_fork();
         callbacks::in_flight::forget_after_fork();
         crate::pc_sampling::forget_after_fork();
-        if let Some(mut registry) = HELD_ACROSS_FORK.take().map(std::mem::ManuallyDrop::into_inner) {
+        if let Some((_, mut registry)) = HELD_ACROSS_FORK.take().map(ManuallyDrop::into_inner) {
             registry.symbols.forget_announcements();
             registry.restart_ranges_after_fork();
             if registry.uses_gpu {
                 exit::note_inherited_gpu();
             }
         }
-        host::begin_threads();
+        crate::unified_memory::forget_after_fork();
+        host::restart_after_fork();
     }
     // SAFETY: the handlers last as long as the process, since the library is never unloaded.
     unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };

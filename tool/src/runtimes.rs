@@ -1,4 +1,4 @@
-//! What happens when HIP, HSA or roctx registers with the SDK: its table is wrapped, and its domains
+//! What happens when HIP, HSA, roctx or a library registers with the SDK: its table is wrapped, and its domains
 //! count as traced from then on.
 
 use std::ffi::c_void;
@@ -7,19 +7,30 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use once_cell::sync::OnceCell;
 use rocprof_sys::{Sdk, abi};
 use roctape_collector::format::tables::{Domain, SourceState, key};
+use roctape_collector::options::Options;
 use roctape_collector::surroundings::library;
 
 use crate::calls::Function;
 use crate::fault::guarded;
 use crate::{control, exit, old_roctx, process, recorder, table};
 
+const LIBRARIES: [(Domain, u32); 3] = [
+    (Domain::Rccl, abi::TABLE_RCCL),
+    (Domain::RocDecode, abi::TABLE_ROCDECODE),
+    (Domain::RocJpeg, abi::TABLE_ROCJPEG),
+];
+
 /// By operation, which is also the slot in the table.
 static HIP_FUNCTIONS: OnceCell<&[Option<Function>]> = OnceCell::new();
 static WRAPS_MARKERS: AtomicBool = AtomicBool::new(false);
 
 /// Returns whether the SDK agreed.
-pub fn watch(sdk: &Sdk) -> bool {
-    let tables = abi::TABLE_HSA | abi::TABLE_HIP_RUNTIME | abi::TABLE_HIP_COMPILER | abi::TABLE_MARKER_CORE;
+pub fn watch(sdk: &Sdk, options: &Options) -> bool {
+    let mut tables =
+        abi::TABLE_HSA | abi::TABLE_HIP_RUNTIME | abi::TABLE_HIP_COMPILER | abi::TABLE_MARKER_CORE;
+    for (domain, table) in LIBRARIES {
+        tables |= if options.traces(domain) { table } else { 0 };
+    }
     let agreed = sdk.intercept_tables(tables, Some(on_table));
     agreed.inspect_err(|error| tracing::debug!("calls take the callback path: {error}")).is_ok()
 }
@@ -50,6 +61,18 @@ unsafe extern "C" fn on_table(
 
 unsafe fn register(kind: u32, table: *mut c_void) {
     use Domain::*;
+    const OF_HSA: &[Domain] = &[
+        HsaCore,
+        HsaAmd,
+        HsaImage,
+        HsaFinalizer,
+        Kernels,
+        Copies,
+        Allocations,
+        Scratch,
+        UnifiedMemory,
+        LaunchStacks,
+    ];
     // SAFETY: the caller's promise; `kind` says whose table it is.
     let (domains, is_wrapped): (&[Domain], _) = unsafe {
         match kind {
@@ -61,7 +84,13 @@ unsafe fn register(kind: u32, table: *mut c_void) {
                 !WRAPS_MARKERS.load(Ordering::Relaxed) || table::markers::wrap(table::entries(table)),
             ),
             abi::TABLE_HIP_COMPILER => (&[HipCompiler], true),
-            _ => (&[HsaCore, HsaAmd, HsaImage, HsaFinalizer, Kernels, Copies, Allocations, Scratch], true),
+            abi::TABLE_RCCL => {
+                crate::callbacks::rccl::note_table(table::entries(table));
+                (&[Rccl], true)
+            }
+            abi::TABLE_ROCDECODE => (&[RocDecode], true),
+            abi::TABLE_ROCJPEG => (&[RocJpeg], true),
+            _ => (OF_HSA, true),
         }
     };
     let mut registry = recorder::registry();
@@ -83,7 +112,9 @@ unsafe fn register(kind: u32, table: *mut c_void) {
         recorder::session();
         if crate::host::is_active() {
             recorder::registry().note_surroundings();
+            crate::host::telemetry::watch_host();
         }
+        crate::unified_memory::begin();
         note_libraries();
     }
 }

@@ -10,7 +10,7 @@ use roctape_collector::live::operation_id;
 use roctape_collector::options::{Intercept, Options};
 
 use crate::callbacks::api::Api;
-use crate::callbacks::{Guarded, gpu, markers, symbols};
+use crate::callbacks::{Guarded, gpu, markers, rccl, symbols};
 use crate::calls::{Function, Layout};
 use crate::fault::guarded;
 use crate::{control, host, loader, log, recorder, runtimes, startup, table, thread};
@@ -94,7 +94,7 @@ unsafe fn accept(version: Version, version_text: *const c_char, client: *mut c_v
     }
     let sdk = Sdk::of_caller(version, version_text).map_err(|error| error.to_string())?;
     let options = startup::options();
-    let sees_tables = TOOL.get().is_none() && runtimes::watch(&sdk);
+    let sees_tables = TOOL.get().is_none() && runtimes::watch(&sdk, options);
     let wraps_tables = sees_tables
         && options.intercept == Intercept::Table
         && table::IS_AVAILABLE
@@ -131,11 +131,16 @@ impl Tool {
         self.subscribe_to_control(always)?;
         let mut refusals = Vec::new();
         for domain in options.domains().filter(|domain| !domain.is_of_host()) {
-            // Ranges are followed through pauses.
-            let context = if domain == Domain::Markers { always } else { while_recording };
+            // Ranges and communicators are followed through pauses.
+            let context =
+                if matches!(domain, Domain::Markers | Domain::Rccl) { always } else { while_recording };
             let (state, reason) = match self.subscribe_to(domain, context) {
                 Ok(()) if self.sees_tables => (SourceState::Waiting, None),
                 Ok(()) => (SourceState::Traced, None),
+                // Nor do the libraries of that ROCm register, so most programs lose nothing.
+                Err(error @ Error::NoService(_)) if domain.may_go_unused() => {
+                    (SourceState::Waiting, Some(error.to_string()))
+                }
                 Err(error) => {
                     // An older SDK that lacks a service is ordinary, and `info` says so.
                     if !matches!(error, Error::NoService(_)) {
@@ -283,14 +288,30 @@ impl Tool {
                     let replays = &["hipGraphLaunch", "hipGraphLaunch_spt"];
                     let _ = self.watch_operations(context, "HIP_RUNTIME_API", replays, |_, _| {});
                 }
-                let blit_copies = self.options.traces(Domain::Copies);
+                let [blit_copies, stacks] =
+                    [Domain::Copies, Domain::LaunchStacks].map(|extra| self.options.traces(extra));
                 self.subscribe(context, "KERNEL_DISPATCH", &[], move |record, data| {
-                    gpu::on_dispatch(record, data, blit_copies)
+                    gpu::on_dispatch(record, data, gpu::Extras { blit_copies, stacks })
                 })
             }
             Domain::Copies => self.subscribe(context, "MEMORY_COPY", &[], gpu::on_copy),
             Domain::Allocations => self.subscribe(context, "MEMORY_ALLOCATION", &[], gpu::on_allocation),
             Domain::Scratch => self.subscribe(context, "SCRATCH_MEMORY", &[], gpu::on_scratch),
+            Domain::Rccl => {
+                let api = self.api(domain, "RCCL_API", abi::LIBRARY_RETURN_BYTES)?;
+                self.subscribe(context, "RCCL_API", &[], move |record, open_call| {
+                    rccl::on_call(&api, record, open_call)
+                })
+            }
+            Domain::RocDecode => {
+                self.subscribe_to_api(domain, context, "ROCDECODE_API", abi::LIBRARY_RETURN_BYTES)
+            }
+            Domain::RocJpeg => {
+                self.subscribe_to_api(domain, context, "ROCJPEG_API", abi::LIBRARY_RETURN_BYTES)
+            }
+            Domain::UnifiedMemory => crate::unified_memory::configure(&self.sdk, context),
+            // They come with the kernels.
+            Domain::LaunchStacks => Ok(()),
             _ => Err(Error::NoService(domain.name())),
         }
     }
@@ -302,13 +323,17 @@ impl Tool {
         service: &'static str,
         result_bytes: u32,
     ) -> Result<(), Error> {
-        let api = Api {
+        let api = self.api(domain, service, result_bytes)?;
+        self.subscribe(context, service, &[], move |record, open_call| api.on_call(record, open_call))
+    }
+
+    fn api(&'static self, domain: Domain, service: &'static str, result_bytes: u32) -> Result<Api, Error> {
+        Ok(Api {
             sdk: &self.sdk,
             functions: self.functions(domain, service, Layout::Struct)?,
             result_bytes: result_bytes as usize,
             records_text: self.options.args,
-        };
-        self.subscribe(context, service, &[], move |record, open_call| api.on_call(record, open_call))
+        })
     }
 
     /// Describes an API's functions, by operation, and defines their names in the trace.

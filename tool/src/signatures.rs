@@ -175,6 +175,10 @@ pub fn returns_status(name: &str) -> bool {
         "__hipRegister",
         "__hipUnregister",
         "hsa_amd_signal_wait_",
+        "ncclGetErrorString",
+        "ncclGetLastError",
+        "rocDecGetErrorName",
+        "rocJpegGetErrorName",
     ];
     let accesses = |object, verbs: &[&str]| {
         name.strip_prefix(object).is_some_and(|rest: &str| verbs.iter().any(|verb| rest.starts_with(verb)))

@@ -24,8 +24,20 @@ pub struct Thread {
     /// What this thread was recording at that epoch of the switches.
     recording_at: Cell<(u32, Domains)>,
     is_unloading: Cell<bool>,
+    /// How many [`HooksOff`] there are.
+    hooks_off: Cell<u32>,
     /// A page that the trampoline has found readable.
     pub readable_page: Cell<usize>,
+}
+
+/// While it lasts, the thread runs the recorder's own code, and what that calls is not the program's doing.
+pub struct HooksOff(&'static Thread);
+
+impl Drop for HooksOff {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.hooks_off.set(self.0.hooks_off.get() - 1);
+    }
 }
 
 pub struct Enqueued {
@@ -41,6 +53,7 @@ thread_local! {
             is_busy: Cell::new(false),
             recording_at: Cell::new((0, Domains::NONE)),
             is_unloading: Cell::new(false),
+            hooks_off: Cell::new(0),
             readable_page: Cell::new(0),
         }
     };
@@ -60,6 +73,17 @@ impl Thread {
     /// True only in a signal handler that interrupted the recorder.
     pub fn is_busy(&self) -> bool {
         self.is_busy.get()
+    }
+
+    #[inline]
+    pub fn turn_hooks_off(&'static self) -> HooksOff {
+        self.hooks_off.set(self.hooks_off.get() + 1);
+        HooksOff(self)
+    }
+
+    #[inline]
+    pub fn has_hooks_on(&self) -> bool {
+        self.hooks_off.get() == 0 && !self.is_busy.get()
     }
 
     /// Whether [`Self::produce`] would find a ring, or at least not take one.

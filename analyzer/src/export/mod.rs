@@ -5,7 +5,9 @@
 
 mod chrome;
 pub mod csv;
+mod folded;
 mod folder;
+mod left_out;
 mod parquet;
 mod perfetto;
 mod range_index;
@@ -22,14 +24,8 @@ pub use selection::Selection;
 
 use crate::model::{self, Trace, Window};
 
-pub const FORMATS: &[Format] = &[
-    perfetto::FORMAT,
-    chrome::FORMAT,
-    csv::FORMAT,
-    // rocpd
-    rocpd::FORMAT,
-    parquet::FORMAT,
-];
+pub const FORMATS: &[Format] =
+    &[perfetto::FORMAT, chrome::FORMAT, csv::FORMAT, rocpd::FORMAT, parquet::FORMAT, folded::FORMAT];
 
 pub struct Format {
     /// What `--to` calls it.

@@ -1,6 +1,7 @@
 //! Turns a batch's words into the cells that users see, a column at a time.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use roctape_collector::format::tables::{Pause, Range};
@@ -9,7 +10,7 @@ use roctape_collector::format::{self, Cell, Meaning, Row, Shape, Storage, TextLi
 use super::Column;
 use super::columns::{Named, Origin};
 use super::processes::Fact;
-use crate::model::{Batch, Process, Window};
+use crate::model::{Batch, Process, Trace, Window};
 
 const PATH_SEPARATOR: &str = " > ";
 
@@ -29,6 +30,7 @@ pub enum Cells {
 
 /// Some rows of one table and one process.
 pub struct Rows<'a> {
+    trace: &'a Trace,
     process: &'a Process,
     len: usize,
     declared: &'static [format::Column],
@@ -37,11 +39,16 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn of_process(process: &'a Process) -> Self {
-        Self { process, len: 1, declared: &[], words: Vec::new(), texts: Cow::default() }
+    pub(super) fn of_process(trace: &'a Trace, process: &'a Process) -> Self {
+        Self { trace, process, len: 1, declared: &[], words: Vec::new(), texts: Cow::default() }
     }
 
-    pub(super) fn of_batch(table: &'static format::Table, batch: &'a Batch, window: Window) -> Self {
+    pub(super) fn of_batch(
+        trace: &'a Trace,
+        table: &'static format::Table,
+        batch: &'a Batch,
+        window: Window,
+    ) -> Self {
         let process = batch.process;
         let words = match table.id {
             id if id == Range::TABLE.id => {
@@ -53,7 +60,7 @@ impl<'a> Rows<'a> {
             _ => (0..table.columns.len()).map(|position| batch.words(position).into()).collect(),
         };
         let texts = Cow::Borrowed(&batch.texts);
-        let mut rows = Self { process, len: batch.len(), declared: table.columns, words, texts };
+        let mut rows = Self { trace, process, len: batch.len(), declared: table.columns, words, texts };
         // A scan gives all of a table without times. A window holds those rows that have one after all.
         if table.shape == Shape::Untimed && window != Window::ALL {
             let time = table.columns.iter().position(|column| column.meaning == Meaning::Time);
@@ -104,6 +111,12 @@ impl<'a> Rows<'a> {
                 let path = self.texts.path(Cell::from_word(word));
                 (!path.is_empty()).then(|| path.join(PATH_SEPARATOR))
             }),
+            Origin::Function(position) => {
+                self.texts(position, |word| Some(self.functions(word)?.pop()?.to_string()))
+            }
+            Origin::Functions(position) => {
+                self.texts(position, |word| Some(self.functions(word)?.join(PATH_SEPARATOR)))
+            }
             Origin::Depth(position) => self.integers(position, |word| {
                 Some(self.texts.depth(Cell::from_word(word)).checked_sub(1)? as i64)
             }),
@@ -148,12 +161,22 @@ impl<'a> Rows<'a> {
         }
     }
 
+    fn functions(&self, stack: u64) -> Option<Vec<Arc<str>>> {
+        let ids = self.trace.functions_of(self.process, Some(self.texts.get(Cell::from_word(stack))?), false);
+        Some(ids.into_iter().map(|id| self.trace.function(id).name).collect())
+    }
+
     fn name(&self, named: Named, id: u64) -> Option<String> {
         let process = self.process;
         match named {
             Named::Kernel => {
                 process.symbols.get(&id)?.raw_name.as_ref().map(|_| process.kernel_name(id).into())
             }
+            Named::Category => Some(match self.trace.kernel_class(process, id) {
+                class if class.is_communication() => "communication".into(),
+                class if class.is_copy() => "copy".into(),
+                _ => "compute".into(),
+            }),
             Named::Operation => process.operations.get(&id)?.name.clone(),
             Named::Device => Some(process.device_label(Some(id))),
             Named::Thread => process.thread_name(id).map(String::from),

@@ -1,6 +1,7 @@
 //! The columns that users see of a declared table: its own, each followed by those derived from it.
 
-use roctape_collector::format::{self, Meaning, Shape, Storage};
+use roctape_collector::format::tables::Kernel;
+use roctape_collector::format::{self, Meaning, Row, Shape, Storage};
 
 use super::{Column, Kind, PROCESS, processes};
 
@@ -13,12 +14,16 @@ pub(super) enum Origin {
     Name(usize, Named),
     Path(usize),
     Depth(usize),
+    /// A stack's innermost function, and all of them.
+    Function(usize),
+    Functions(usize),
 }
 
 /// What an id stands for.
 #[derive(Clone, Copy)]
 pub(super) enum Named {
     Kernel,
+    Category,
     Operation,
     Device,
     Thread,
@@ -52,6 +57,20 @@ pub(super) fn of(table: &format::Table) -> Vec<Column> {
         columns.extend(name_of(table, position));
         if declared.meaning == Meaning::Path {
             columns.extend(path_of(position, declared.name));
+        }
+        if declared.name == "stack" {
+            let doc = "Its functions, outermost first, joined by ` > `.";
+            columns.push(Column::new(
+                "function",
+                Kind::Text,
+                Origin::Function(position),
+                "Its innermost function.",
+            ));
+            columns.push(Column::new("stack_path", Kind::Text, Origin::Functions(position), doc));
+        }
+        if table.id == Kernel::TABLE.id && declared.meaning == Meaning::Symbol {
+            let doc = "What the kernel does: `compute`, `communication` or `copy`.";
+            columns.push(Column::new("category", Kind::Text, Origin::Name(position, Named::Category), doc));
         }
     }
     columns

@@ -7,7 +7,7 @@ mod processes;
 mod read;
 
 use roctape_collector::format::tables::{
-    self, CaptureFilter, CaptureWindow, CodeObject, Device, Loss, Pause, Symbol, Trigger,
+    self, CaptureFilter, CaptureWindow, CodeObject, Device, Loss, Module, Pause, Symbol, Trigger,
 };
 use roctape_collector::format::{self, Row};
 
@@ -48,7 +48,8 @@ pub enum Kind {
 pub fn tables() -> Vec<Table> {
     let of_recording =
         [Pause::TABLE, Loss::TABLE, Trigger::TABLE, CaptureWindow::TABLE, CaptureFilter::TABLE];
-    let others = of_recording.into_iter().chain([Symbol::TABLE, CodeObject::TABLE, Device::TABLE]);
+    let others =
+        of_recording.into_iter().chain([Symbol::TABLE, CodeObject::TABLE, Module::TABLE, Device::TABLE]);
     let declared = tables::EVENTS.iter().copied().chain(others).map(|table| Table {
         name: table.name,
         doc: table.doc,

@@ -21,7 +21,7 @@ pub struct Choice<'t> {
 }
 
 /// A table's rows, a batch at a time and in no order of time.
-pub struct Reader<'t>(Source<'t>);
+pub struct Reader<'t>(&'t Trace, Source<'t>);
 
 enum Source<'t> {
     Processes(slice::Iter<'t, Process>),
@@ -59,7 +59,7 @@ impl Table {
     ) -> model::Result<Reader<'t>> {
         let Some(table) = self.declared else {
             let processes = choice.process.map_or(trace.processes(), slice::from_ref);
-            return Ok(Reader(Source::Processes(processes.iter())));
+            return Ok(Reader(trace, Source::Processes(processes.iter())));
         };
         let mut scan = trace.events(table, choice.window).no_columns();
         scan = scan.columns(&names(table, needed_to_choose(table)));
@@ -74,7 +74,7 @@ impl Table {
         }
         let positions = wanted.into_iter().flat_map(|column| column.origin.needs());
         let batches = scan.columns(&names(table, positions)).batches(choice.reach);
-        Ok(Reader(Source::Stored { table, window: choice.window, batches, repeats }))
+        Ok(Reader(trace, Source::Stored { table, window: choice.window, batches, repeats }))
     }
 
     /// About how many rows a window holds, without reading any.
@@ -87,10 +87,13 @@ impl Table {
 impl Reader<'_> {
     /// What `visit` makes of the next rows, which may be none, and of their offset in their process's file.
     pub fn visit_next<T>(&mut self, visit: impl FnOnce(&Rows, u64) -> T) -> model::Result<Option<T>> {
-        match &mut self.0 {
-            Source::Processes(rest) => Ok(rest.next().map(|process| visit(&Rows::of_process(process), 0))),
+        let Self(trace, source) = self;
+        match source {
+            Source::Processes(rest) => {
+                Ok(rest.next().map(|process| visit(&Rows::of_process(trace, process), 0)))
+            }
             Source::Stored { table, window, batches, repeats } => batches.visit_next(|batch, offset| {
-                let mut rows = Rows::of_batch(table, batch, *window);
+                let mut rows = Rows::of_batch(trace, table, batch, *window);
                 if table.shape == Shape::Definition {
                     rows.retain(0, |id| {
                         let left = repeats.entry((batch.process.index, id)).or_insert(1);
@@ -111,6 +114,7 @@ impl Origin {
             Self::Process(_) => 0..0,
             Self::End => 0..2,
             Self::Stored(at) | Self::Name(at, _) | Self::Path(at) | Self::Depth(at) => at..at + 1,
+            Self::Function(at) | Self::Functions(at) => at..at + 1,
         }
     }
 }

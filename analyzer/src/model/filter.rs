@@ -8,7 +8,9 @@ use std::str::FromStr;
 
 use parking_lot::Mutex;
 use regex::Regex;
-use roctape_collector::format::tables::{Direction, Range, RangeKind};
+use roctape_collector::format::tables::{
+    Communication, CpuSample, Direction, LaunchStack, Migration, PageFault, Range, RangeKind,
+};
 use roctape_collector::format::{Cell, Meaning, Row, Span, Storage, Table, TextList};
 use roctape_collector::numbered::is_called;
 
@@ -89,8 +91,25 @@ pub(super) struct Sieve {
     pub filter: Filter,
     /// By process: when a start/stop range of the wanted name was open, in order and disjoint.
     open: Vec<Vec<std::ops::Range<u64>>>,
+    /// By process and thread: when a push/pop range of that name was open. No thread stands for any.
+    pushed: HashMap<(usize, Option<u64>), Vec<std::ops::Range<u64>>>,
     /// By process, table and id: whether a symbol or operation has a wanted name.
     is_named: Mutex<HashMap<(usize, u16, u64), bool>>,
+}
+
+/// Their rows name no range, and are in one by their time and thread.
+const BY_TIME: [&Table; 5] =
+    [CpuSample::TABLE, LaunchStack::TABLE, Communication::TABLE, PageFault::TABLE, Migration::TABLE];
+
+fn is_by_time(table: &Table) -> bool {
+    BY_TIME.iter().any(|known| known.id == table.id)
+}
+
+/// `stretches` are in order and disjoint.
+fn holds(stretches: &[std::ops::Range<u64>], at_ns: u64) -> bool {
+    stretches
+        .get(stretches.partition_point(|stretch| stretch.end <= at_ns))
+        .is_some_and(|stretch| stretch.start <= at_ns)
 }
 
 fn positions(table: &Table, meaning: Meaning) -> impl Iterator<Item = usize> {
@@ -118,9 +137,13 @@ impl Sieve {
     /// `trace` has no filter yet.
     pub fn new(trace: &Trace, filter: Filter) -> Result<Self> {
         let (mut open, mut has_range) = (vec![Vec::new(); trace.processes().len()], false);
+        let mut pushed = HashMap::<_, Vec<_>>::new();
         if let Some(wanted) = &filter.range {
-            trace.scan(Range::TABLE).columns(&["start_ns", "duration_ns", "name", "kind"]).for_each(
-                |batch| {
+            let needs_pushed = BY_TIME.iter().any(|table| trace.row_count(table) > 0);
+            trace
+                .scan(Range::TABLE)
+                .columns(&["start_ns", "duration_ns", "thread", "name", "kind"])
+                .for_each(|batch| {
                     let is_wanted = |id| batch.texts.get(Some(id)).is_some_and(|name| wanted.matches(name));
                     let is_wanted: Vec<_> = batch.texts.ids().map(is_wanted).collect();
                     for range in batch
@@ -130,10 +153,16 @@ impl Sieve {
                         has_range = true;
                         if range.kind == Some(RangeKind::StartStop) {
                             open[batch.process.index].push(range.start_ns..range.end_ns());
+                        } else if needs_pushed {
+                            for thread in [range.thread, None] {
+                                pushed
+                                    .entry((batch.process.index, thread))
+                                    .or_default()
+                                    .push(range.start_ns..range.end_ns());
+                            }
                         }
                     }
-                },
-            )?;
+                })?;
             if !has_range {
                 let name = printable(&wanted.text);
                 return Err(Error::Unmet(format!(
@@ -141,8 +170,8 @@ impl Sieve {
                 )));
             }
         }
-        open.iter_mut().for_each(super::join_intervals);
-        Ok(Self { filter, open, is_named: Mutex::default() })
+        open.iter_mut().chain(pushed.values_mut()).for_each(super::join_intervals);
+        Ok(Self { filter, open, pushed, is_named: Mutex::default() })
     }
 
     /// The columns that [`Self::sift`] reads; none if the filter leaves the table alone.
@@ -155,6 +184,9 @@ impl Sieve {
             positions(table, Meaning::Path).next().filter(|_| by_range && self.filter.range.is_some())
         {
             needed.extend([0, path].into_iter().chain(find(table, "launch_ns")));
+        }
+        if by_range && self.filter.range.is_some() && is_by_time(table) {
+            needed.extend([0].into_iter().chain(find(table, "thread")));
         }
         if by_name && self.filter.name.is_some() {
             needed.extend(name_position(table));
@@ -176,6 +208,9 @@ impl Sieve {
     }
 
     fn keep_in_range(&self, rows: &Rows, wanted: &RangeName, kept: &mut [bool]) {
+        if is_by_time(rows.table) {
+            return self.keep_by_time(rows, kept);
+        }
         let Some(path) = positions(rows.table, Meaning::Path).next() else { return };
         // By text word. Parents come before their children.
         let mut is_inside = vec![false];
@@ -188,12 +223,19 @@ impl Sieve {
             let was_open = || {
                 let at_ns =
                     launch.map_or(Some(rows.columns[0][row]), |at| Cell::from_word(rows.columns[at][row]));
-                at_ns.is_some_and(|at_ns| {
-                    open.get(open.partition_point(|stretch| stretch.end <= at_ns))
-                        .is_some_and(|stretch| stretch.start <= at_ns)
-                })
+                at_ns.is_some_and(|at_ns| holds(open, at_ns))
             };
             *kept &= is_inside[rows.columns[path][row] as usize] || was_open();
+        }
+    }
+
+    fn keep_by_time(&self, rows: &Rows, kept: &mut [bool]) {
+        let (process, thread) = (rows.process.index, find(rows.table, "thread"));
+        for (row, kept) in kept.iter_mut().enumerate() {
+            let (at_ns, thread) =
+                (rows.columns[0][row], thread.and_then(|at| Cell::from_word(rows.columns[at][row])));
+            let is_pushed = self.pushed.get(&(process, thread)).is_some_and(|pushed| holds(pushed, at_ns));
+            *kept &= is_pushed || holds(&self.open[process], at_ns);
         }
     }
 

@@ -103,8 +103,7 @@ impl Process {
         let usual = match source.state {
             Some(SourceState::Traced) => return self.why_left_out(domain, self.row_count(table_of(domain))),
             Some(SourceState::Waiting) if domain == Domain::Markers => "the program made no roctx calls",
-            Some(SourceState::Waiting) if domain.may_go_unused() => "the program did not use it",
-            Some(SourceState::Waiting) if domain.is_of_host() => "the process ended before it began",
+            Some(SourceState::Waiting) if domain.may_go_unused() => why_unused(domain),
             Some(SourceState::Waiting) => "its runtime never registered with the profiling SDK",
             Some(SourceState::Unavailable) | None => "the profiling SDK does not offer it",
         };
@@ -211,6 +210,17 @@ impl Process {
     }
 }
 
+fn why_unused(domain: Domain) -> &'static str {
+    match domain {
+        Domain::Functions => "no code that was built with -finstrument-functions ran",
+        Domain::Wrapped => "no function that matches was called through a shared library",
+        Domain::Python => "the process did not run Python 3.9 or later",
+        Domain::OpenMp => "the program did not use LLVM's OpenMP runtime, and GCC's has no tool interface",
+        Domain::Kokkos => "Kokkos did not load roctape. Before version 3.7 it needs KOKKOS_PROFILE_LIBRARY",
+        _ => "the program did not use it",
+    }
+}
+
 fn events_of(domain: Domain) -> String {
     match domain {
         Domain::Hip => "HIP calls".into(),
@@ -230,9 +240,8 @@ fn events_of(domain: Domain) -> String {
 
 fn table_of(domain: Domain) -> &'static Table {
     match domain {
-        Domain::Markers | Domain::Functions | Domain::Wrapped | Domain::Python | Domain::Kokkos => {
-            tables::Range::TABLE
-        }
+        _ if domain == Domain::Markers || domain.has_function_ranges() => tables::Range::TABLE,
+        Domain::UnifiedMemory => tables::Migration::TABLE,
         Domain::CpuSamples => tables::CpuSample::TABLE,
         Domain::LaunchStacks => tables::LaunchStack::TABLE,
         _ if domain.is_telemetry() => tables::Reading::TABLE,
@@ -257,6 +266,7 @@ pub(crate) fn explain_loss(cause: Option<LossCause>) -> &'static str {
         }
         Some(LossCause::Imported) => "the tool that recorded the trace could not keep them",
         Some(LossCause::SdkBuffer) => "the profiling SDK's buffer had no room for them",
+        Some(LossCause::Driver) => "the driver's queue of page faults and migrations had no room for them",
         None => "the cause is unknown to this version of roctape",
     }
 }

@@ -16,6 +16,7 @@ use roctape_collector::format::{
 use super::Result;
 use super::blind::CaptureFilter;
 use super::code_objects::SavedCode;
+use super::stacks::Module;
 use super::verdict::Judge;
 use crate::classify::{CallKind, Class};
 use crate::names;
@@ -76,6 +77,7 @@ pub struct Process {
     pub operations: HashMap<u64, Operation>,
     pub symbols: HashMap<u64, Symbol>,
     pub devices: BTreeMap<u64, Device>,
+    pub(super) modules: BTreeMap<u64, Module>,
     pub losses: BTreeMap<Option<LossCause>, u64>,
     /// How recording ended; `None` if it has not, or if the process died.
     pub outcome: Option<Outcome>,
@@ -114,6 +116,7 @@ impl Process {
             operations: HashMap::new(),
             symbols: HashMap::new(),
             devices: BTreeMap::new(),
+            modules: BTreeMap::new(),
             losses: BTreeMap::new(),
             outcome: None,
             is_running: false,
@@ -222,6 +225,13 @@ impl Process {
             let device =
                 Device { row, name: text(texts, row.name), architecture: text(texts, row.architecture) };
             this.devices.insert(row.id, device);
+        })?;
+        self.each_row(|this, row: tables::Module, texts| {
+            let module = Module {
+                path: text(texts, row.path).unwrap_or_default(),
+                build_id: text(texts, row.build_id),
+            };
+            this.modules.insert(row.id, module);
         })?;
         self.each_row(|this, row: tables::Label, texts| {
             this.labels.extend(row.subject.zip(Some(row.id)).zip(text(texts, row.name)));

@@ -1,11 +1,14 @@
 //! All the processes of one or more recordings.
 
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
+use parking_lot::Mutex;
 use roctape_collector::format::{Table, TraceFile, tables};
 
 use super::filter::Sieve;
+use super::readings::RepeatedSensors;
+use super::stacks::Symbolizer;
 use super::{Clock, Error, Filter, Process, Progress, Result, Scan, Window, clock, files, job};
 use crate::classify::{Class, Classifier};
 
@@ -20,6 +23,8 @@ pub struct Trace {
     /// The time that the chosen window takes.
     pub(super) chosen: Option<Window>,
     pub(super) sieve: Sieve,
+    pub(super) symbolizer: Mutex<Symbolizer>,
+    pub(super) repeated_sensors: OnceLock<RepeatedSensors>,
     classifier: Classifier,
     progress: Progress,
 }
@@ -72,6 +77,8 @@ impl Trace {
             problems: Vec::new(),
             chosen: None,
             sieve: Sieve::default(),
+            symbolizer: Mutex::default(),
+            repeated_sensors: OnceLock::new(),
             classifier: Classifier::default(),
             progress: Progress::current(),
         })
@@ -201,6 +208,7 @@ impl Trace {
         warnings.extend(self.problems());
         warnings.extend(self.filter_warnings());
         warnings.extend(self.say_of_processes(Process::piece_notes));
+        warnings.extend(self.symbol_warnings());
         warnings
     }
 

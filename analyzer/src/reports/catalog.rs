@@ -58,7 +58,7 @@ pub const KINDS: &[Kind] = &[
         super::gpu(trace, asked.window)
     }),
     Kind {
-        by: &["cause", "range", "gap"],
+        by: &["cause", "range", "gap", "function"],
         ..Kind::new("idle", "What the host was doing while the GPU was idle", |trace, asked| {
             super::idle(trace, asked.window, asked.by)
         })
@@ -69,7 +69,9 @@ pub const KINDS: &[Kind] = &[
             super::launches(trace, asked.window, asked.by)
         })
     },
-    Kind::new("api", "Host time by HIP or HSA function", |trace, asked| api(trace, asked.window)),
+    Kind::new("api", "Host time by function of HIP, HSA, MPI or a library", |trace, asked| {
+        api(trace, asked.window)
+    }),
     Kind {
         by: &["direction", "size"],
         ..Kind::new("copies", "Time, size and bandwidth of copies", |trace, asked| match asked.by {
@@ -104,6 +106,14 @@ pub const KINDS: &[Kind] = &[
         by: &["rank", "collective"],
         ..Kind::new("ranks", "Imbalance between ranks, and who keeps the others waiting", super::ranks::ranks)
     },
+    Kind {
+        by: &["operation", "peer"],
+        ..Kind::new(
+            "communication",
+            "MPI's and RCCL's messages and collectives: sizes and bandwidth",
+            super::communication::report,
+        )
+    },
     Kind::new("clocks", "How the hosts' clocks were aligned, and the error that is left", |trace, _| {
         Ok(super::clocks(trace))
     }),
@@ -133,6 +143,31 @@ pub const KINDS: &[Kind] = &[
             "pc",
             "Where inside kernels the time goes: PC samples or thread traces",
             |trace, asked| pc(trace, asked.window, asked.by),
+        )
+    },
+    Kind {
+        by: &["function", "tree", "thread", "launch"],
+        ..Kind::new(
+            "stacks",
+            "Where the host's threads ran and waited, and who launched each kernel",
+            super::stacks::report,
+        )
+    },
+    Kind {
+        by: &["sensor", "step"],
+        takes_step: true,
+        ..Kind::new(
+            "telemetry",
+            "Power, clocks, throttling, network and memory; energy per step",
+            super::telemetry::report,
+        )
+    },
+    Kind {
+        by: &["migration", "fault"],
+        ..Kind::new(
+            "unified-memory",
+            "Page migrations by direction and cause, and page faults",
+            super::unified_memory::report,
         )
     },
     Kind::new("windows", "The windows that were recorded, to choose from with --window", |trace, asked| {

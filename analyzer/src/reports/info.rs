@@ -106,6 +106,7 @@ fn fields<'t>() -> Vec<Field<Info<'t>>> {
         card("pauses", "Pauses", Unit::Count, |row| row.process.row_count(Pause::TABLE).into()),
         card("traced", "Traced", Unit::Text, |row| traced(row.process).into()),
         card("untraced", "Not traced", Unit::Text, |row| untraced(row.process).into()),
+        data("cpu_sampling", Unit::Text, |row| row.process.property(key::CPU_SAMPLING).into()),
         card("capture_filters", "Filters", Unit::Text, |row| row.process.capture_flags().join("; ").into()),
         card("gpus", "GPUs", Unit::Text, |row| gpus(row.process).into()),
         data("simulated", Unit::Text, |row| row.process.is_simulated().into()),
@@ -167,7 +168,7 @@ fn untraced(process: &Process) -> Vec<(String, String)> {
     process
         .sources
         .keys()
-        .filter_map(|&domain| Some((domain.name().into(), process.why_untraced(domain)?)))
+        .filter_map(|&domain| Some((domain.name().into(), process.why_source_untraced(domain)?)))
         .collect()
 }
 

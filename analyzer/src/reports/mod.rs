@@ -8,6 +8,7 @@ mod busy;
 mod calls;
 mod catalog;
 mod clocks;
+mod communication;
 mod compile;
 mod copies;
 mod counters;
@@ -26,10 +27,13 @@ mod pc;
 pub(crate) mod quantiles;
 mod ranges;
 pub mod ranks;
+pub(crate) mod stacks;
 pub(crate) mod stats;
 pub mod steps;
 mod summary;
 pub(crate) mod tally;
+mod telemetry;
+mod unified_memory;
 pub mod whatif;
 mod windows;
 
@@ -72,6 +76,33 @@ const KERNELS: Topic = Topic { domain: Domain::Kernels, what: "kernels" };
 const CALLS: Topic = Topic { domain: Domain::Hip, what: "HIP calls" };
 const COPIES: Topic = Topic { domain: Domain::Copies, what: "copies" };
 const RANGES: Topic = Topic { domain: Domain::Markers, what: "ranges" };
+const SAMPLES: Topic = Topic { domain: Domain::CpuSamples, what: "CPU samples" };
+const LAUNCH_STACKS: Topic = Topic { domain: Domain::LaunchStacks, what: "launch stacks" };
+
+/// As [`Topic::explain`], for a report that any of several sources can fill. `how` says how to get one.
+fn explain_any<'t>(
+    report: Report<'t>,
+    trace: &Trace,
+    window: Window,
+    topics: &[Topic],
+    how: &str,
+) -> Report<'t> {
+    let is_asked =
+        |topic: &&Topic| trace.processes().iter().any(|process| process.sources.contains_key(&topic.domain));
+    let traced = topics.iter().find(|topic| topic.is_traced(trace));
+    let mut report =
+        traced.or(topics.iter().find(is_asked)).unwrap_or(&topics[0]).explain(report, trace, window);
+    match traced {
+        // A job's launcher and helpers use none of them.
+        Some(_) => report.own_warnings.retain(|warning| !warning.contains(" were not recorded: ")),
+        None if topics.iter().any(|topic| is_asked(&topic)) => {}
+        None => {
+            report.own_warnings.clear();
+            report.if_empty += &format!(" Record with {how}.");
+        }
+    }
+    report
+}
 
 impl Topic {
     /// Whether any process can tell that there were none, when it has none.

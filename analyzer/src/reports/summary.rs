@@ -3,7 +3,9 @@
 
 use roctape_collector::flight::paths::SNAPSHOTS;
 use roctape_collector::format::Row;
-use roctape_collector::format::tables::{Call, Kernel, Range, Transfer};
+use roctape_collector::format::tables::{
+    Call, Communication, CpuSample, Kernel, Migration, Range, Reading, Transfer,
+};
 
 use super::overview::title;
 use super::{CALLS, COPIES, KERNELS, RANGES, kernels};
@@ -33,11 +35,23 @@ pub fn summary(trace: &Trace) -> Result<String> {
         (RANGES, Range::TABLE, "range", "ranges"),
     ];
     let counts = topics.into_iter().filter_map(|(topic, table, one, many)| match trace.row_count(table) {
-        0 if topic.domain == RANGES.domain => None,
+        0 if topic.domain == RANGES.domain || trace.is_host_only() => None,
         0 if !topic.is_traced(trace) => Some(format!("{many} not recorded")),
         count => Some(counted(count, one, many)),
     });
-    lines.push(format!("  {}", counts.collect::<Vec<_>>().join(", ")));
+    let optional = [
+        (Communication::TABLE, "message or collective", "messages and collectives"),
+        (Migration::TABLE, "migration", "migrations"),
+        (CpuSample::TABLE, "sampled stack", "sampled stacks"),
+        (Reading::TABLE, "reading", "readings"),
+    ];
+    let optional = optional.into_iter().filter(|(table, ..)| trace.row_count(table) > 0);
+    let counts: Vec<_> =
+        counts.chain(optional.map(|(table, one, many)| counted(trace.row_count(table), one, many))).collect();
+    lines.push(format!(
+        "  {}",
+        if counts.is_empty() { "no calls or ranges".into() } else { counts.join(", ") }
+    ));
 
     // The report on kernels judges the whole trace as well.
     let is_small = size <= MAX_BYTES_READ && trace.row_count(Kernel::TABLE) <= MAX_KERNELS_READ;

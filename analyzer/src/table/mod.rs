@@ -11,6 +11,7 @@ mod value;
 use std::io::{self, Write};
 
 pub use sort::{MAX_SORTED_ROWS, Sort};
+pub(crate) use tree::indented;
 pub use value::{Unit, Value};
 
 use crate::model::{self, Trace};

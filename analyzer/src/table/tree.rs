@@ -5,6 +5,16 @@ use std::collections::BinaryHeap;
 
 use super::{Row, Sort, Value};
 
+/// A row's name as people see it.
+pub(crate) fn indented(depth: usize, name: &str) -> String {
+    /// Unlike spaces, it survives in Markdown.
+    const INDENT: &str = "· ";
+    /// A deeper row says its depth, so that its name keeps some room.
+    const MAX_INDENTS: usize = 10;
+    let number = if depth > MAX_INDENTS { format!("[{depth}] ") } else { String::new() };
+    format!("{}{number}{name}", INDENT.repeat(depth.min(MAX_INDENTS)))
+}
+
 /// Says that each of a report's rows comes after its parent and before that parent's next sibling.
 #[derive(Clone)]
 pub(crate) struct Tree {

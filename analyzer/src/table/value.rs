@@ -29,6 +29,8 @@ pub enum Unit {
     BytesPerSecond,
     FlopsPerSecond,
     Percent,
+    Joules,
+    Watts,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -69,6 +71,7 @@ impl Value {
             }
             Self::Counts(ref counts) => printable(&spelled(counts)).into(),
             Self::Real(real) if unit == Unit::Percent => units::percent(real),
+            Self::Real(real) if unit == Unit::Joules => units::energy(real),
             Self::Real(real) if unit == Unit::BytesPerSecond => units::bandwidth(real),
             Self::Real(real) if unit == Unit::Number && real.fract() != 0.0 && real.abs() < 1000.0 => {
                 if real.abs() < 0.01 { format!("{real:.2e}") } else { format!("{real:.3}") }
@@ -110,6 +113,8 @@ fn integer(value: i128, unit: Unit) -> String {
         Unit::BytesPerSecond => units::bandwidth(size as f64),
         Unit::FlopsPerSecond => units::flops(size as f64),
         Unit::Percent => units::percent(size as f64),
+        Unit::Joules => units::energy(size as f64),
+        Unit::Watts => format!("{} W", units::count(size)),
         Unit::Id | Unit::Text | Unit::Name => size.to_string(),
     };
     if value < 0 { format!("-{text}") } else { text }

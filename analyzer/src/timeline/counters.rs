@@ -179,7 +179,7 @@ impl Counters {
     /// Lists the counters in their groups, by device.
     pub fn describe(&self, trace: &Trace, outline: &mut Outline) {
         let mut in_order = Vec::from_iter(self.series.iter().enumerate());
-        in_order.sort_by_key(|(_, series)| series.gauge.device);
+        in_order.sort_by_key(|(_, series)| series.gauge.owner);
         for (id, Series { process, gauge, samples, .. }) in in_order {
             let min = samples.iter().map(|sample| sample.min).fold(f64::INFINITY, f64::min);
             let max = samples.iter().map(|sample| sample.max).fold(f64::NEG_INFINITY, f64::max);

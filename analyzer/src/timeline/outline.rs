@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::lanes::{self, Level, Place};
 use super::losses::Loss;
-use crate::gauges::{Gauge, Unit};
+use crate::gauges::{Gauge, Owner, Unit};
 use crate::model::{Process, Trace, Window};
 
 #[derive(Serialize)]
@@ -106,7 +106,11 @@ impl Outline {
 
 impl Counter {
     pub fn new(id: usize, process: &Process, gauge: &Gauge, min: f64, max: f64) -> Self {
-        let detail = process.device_label(gauge.device);
+        let detail = match gauge.owner {
+            Owner::Device(device) => process.device_label(device),
+            Owner::Process => "process".into(),
+            Owner::Host => "host".into(),
+        };
         Self { id, name: gauge.name.clone(), detail, unit: gauge.unit, min, max }
     }
 }

@@ -44,10 +44,28 @@ export function formatBytes(bytes: number): string {
   return Number.isInteger(value) ? rounded : `${rounded} (${formatCount(bytes)} bytes)`;
 }
 
+/** What follows a value, and whether it takes k, M and G. */
+const READING_UNITS = {
+  percent: ["%", false],
+  celsius: [" °C", false],
+  watts: ["W", true],
+  hertz: ["Hz", true],
+  "per-second": ["/s", true],
+  "bytes-per-second": ["B/s", true],
+} as const;
+
+export type ReadingUnit = "count" | "bytes" | "number" | keyof typeof READING_UNITS;
+
 /** A counter's value. */
-export function formatReading(value: number, unit: "count" | "bytes" | "number", brief = false): string {
-  if (unit !== "bytes")
+export function formatReading(value: number, unit: ReadingUnit, brief = false): string {
+  if (unit === "count" || unit === "number")
     return value.toLocaleString("en-US", Number.isInteger(value) ? {} : { maximumSignificantDigits: 6 });
-  const text = `${value < 0 ? "-" : ""}${formatBytes(Math.abs(value))}`;
-  return brief ? text.replace(/ \(.*/, "") : text;
+  if (unit === "bytes") {
+    const text = `${value < 0 ? "-" : ""}${formatBytes(Math.abs(value))}`;
+    return brief ? text.replace(/ \(.*/, "") : text;
+  }
+  const [symbol, isScaled] = READING_UNITS[unit];
+  const power = isScaled ? Math.min(4, Math.floor(Math.log10(Math.max(1, Math.abs(value))) / 3)) : 0;
+  const prefix = isScaled ? ` ${["", "k", "M", "G", "T"][power] ?? ""}` : "";
+  return `${formatCount(Number((value / 1000 ** power).toPrecision(3)))}${prefix}${symbol}`;
 }

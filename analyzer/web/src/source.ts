@@ -4,6 +4,8 @@
 // Times are nanoseconds since the start of the trace, which a double holds exactly for 104 days.
 
 /** A row of shapes that do not overlap, by its number. */
+import type { ReadingUnit } from "./format";
+
 export type Track = number;
 
 export interface Outline {
@@ -38,7 +40,7 @@ export interface Counter {
   id: number;
   name: string;
   detail: string;
-  unit: "count" | "bytes" | "number";
+  unit: ReadingUnit;
   /** Over the whole outline, so that its scale holds still. */
   min: number;
   max: number;

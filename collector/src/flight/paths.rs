@@ -1,7 +1,7 @@
 //! Where a process's pieces and snapshots lie.
 //!
 //! ```text
-//!   STEM.roctape   STEM.000002.roctape   …   snapshots/STEM.1/   snapshots/.STEM.2.part/
+//!   STEM.roctape   STEM.000002.roctape   …   STEM.symbols   snapshots/STEM.1/   snapshots/.STEM.2.part/
 //! ```
 
 use std::path::{Path, PathBuf};
@@ -36,9 +36,18 @@ pub fn later_pieces(stem: &Path) -> Vec<u64> {
     numbers
 }
 
+fn stem_of(piece: &Path) -> PathBuf {
+    split_later_piece(piece).map_or_else(|| piece.with_extension(""), |(stem, _)| stem)
+}
+
+/// Where the names of the functions in a process's stacks are saved.
+pub fn symbols(piece: &Path) -> PathBuf {
+    stem_of(piece).with_added_extension("symbols")
+}
+
 /// The pieces on disk of the process that one piece is of, in order.
 pub fn all_pieces(one: &Path) -> Vec<PathBuf> {
-    let stem = split_later_piece(one).map_or_else(|| one.with_extension(""), |(stem, _)| stem);
+    let stem = stem_of(one);
     let first = Some(piece(&stem, 1)).filter(|first| first.exists());
     first.into_iter().chain(later_pieces(&stem).into_iter().map(|number| piece(&stem, number))).collect()
 }

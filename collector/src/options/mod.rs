@@ -27,6 +27,10 @@ pub mod handoff {
     pub const FALLBACK_SDK: &str = "ROCTAPE_INTERNAL_FALLBACK_SDK";
     /// When it started the program, in nanoseconds of the trace's clock.
     pub const STARTED: &str = "ROCTAPE_INTERNAL_STARTED";
+    /// Its process id, by which the program tells itself from its children.
+    pub const LAUNCHER: &str = "ROCTAPE_INTERNAL_LAUNCHER";
+    /// For tests: a folder that stands for `/sys`.
+    pub const SYSFS: &str = "ROCTAPE_INTERNAL_SYSFS";
     /// For tests: `launch` or `collector`, the place where the library is to panic.
     pub const PANIC: &str = "ROCTAPE_INTERNAL_PANIC";
     /// Stands before an option's variable in `record --pid`: the SDK passes on only those that start with `ROCP`.
@@ -48,6 +52,15 @@ pub enum Intercept {
     Callback,
 }
 
+/// How the stacks of running threads are taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SampleMethod {
+    /// Where the kernel allows them, and a timer elsewhere.
+    #[default]
+    Perf,
+    Timer,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     pub output: Option<PathBuf>,
@@ -66,6 +79,7 @@ pub struct Options {
     pub occurrences: Option<Occurrences>,
     pub sampling: SamplingOptions,
     pub sample_cpu_hz: Option<u32>,
+    pub sample_method: SampleMethod,
     launch_stacks: bool,
     python: bool,
     pub wrap: Vec<String>,
@@ -100,6 +114,10 @@ impl Options {
             errors.push(format!("the options for windows: {cause}"));
             (options.schedule, options.range) = Default::default();
         }
+        if let Err(cause) = options.check_launch_stacks() {
+            errors.push(format!("ROCTAPE_LAUNCH_STACKS: {cause}"));
+            options.removed.push(Domain::LaunchStacks);
+        }
         if let Err(cause) = options.check_triggers() {
             errors.push(format!("ROCTAPE_SNAPSHOT_WHEN: {cause}"));
         }
@@ -130,6 +148,11 @@ impl Options {
             Some(_) if !self.traces(Domain::Markers) => Err("--range needs the markers domain"),
             _ => self.schedule.check(),
         }
+    }
+
+    pub fn check_launch_stacks(&self) -> Result<(), &'static str> {
+        let is_in_vain = self.traces(Domain::LaunchStacks) && !self.traces(Domain::Kernels);
+        if is_in_vain { Err("--launch-stacks needs the kernels domain") } else { Ok(()) }
     }
 
     /// A trigger sees only what is recorded.

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 
 use super::values::{domains, frequency, interval, switch, words};
-use super::{Intercept, Options, Preset};
+use super::{Intercept, Options, Preset, SampleMethod};
 use crate::flight::{Keep, Trigger};
 use crate::format::tables::FilterKind;
 use crate::pc_sampling::Method;
@@ -20,10 +20,12 @@ pub struct Spec {
     pub is_list: bool,
     pub separator: &'static str,
     pub help: &'static str,
+    /// The part of `--help` that it stands in.
+    pub heading: Option<&'static str>,
     apply: fn(&mut Options, &OsStr) -> Result<(), String>,
 }
 
-const SWITCH: Spec = Spec {
+const GENERAL: Spec = Spec {
     name: "",
     short: None,
     value_name: None,
@@ -31,8 +33,16 @@ const SWITCH: Spec = Spec {
     is_list: false,
     separator: ",",
     help: "",
+    heading: None,
     apply: |_, _| Ok(()),
 };
+const SOURCE: Spec = Spec { heading: Some("What to record"), ..GENERAL };
+const HOST: Spec = Spec { heading: Some("The host"), ..GENERAL };
+const IN_KERNELS: Spec = Spec { heading: Some("Inside kernels"), ..GENERAL };
+const FILTER: Spec = Spec { heading: Some("Capture filters"), ..GENERAL };
+const WINDOW: Spec = Spec { heading: Some("When to record"), ..GENERAL };
+const FLIGHT: Spec = Spec { heading: Some("Flight recorder"), ..GENERAL };
+const ROCM: Spec = Spec { heading: Some("ROCm"), ..GENERAL };
 
 pub const SPECS: &[Spec] = &[
     Spec {
@@ -40,7 +50,7 @@ pub const SPECS: &[Spec] = &[
         value_name: Some("NAME"),
         help: "Start from the options for a common job: light, default, system or hpc. `roctape presets` explains them",
         apply: |options, value| options.apply_preset(Preset::named(&value.to_string_lossy())?),
-        ..SWITCH
+        ..GENERAL
     },
     Spec {
         name: "output",
@@ -49,13 +59,20 @@ pub const SPECS: &[Spec] = &[
         help: "The trace's folder. %h is the host, %p the process id, %r the rank, %j the job id \
                [default: roctape-PROGRAM, numbered if that holds a trace]",
         apply: |options, value| set(&mut options.output, Ok(Some(value.into()))),
-        ..SWITCH
+        ..GENERAL
     },
     Spec {
         name: "force",
         help: "Replace a trace that the folder already holds",
         apply: |options, value| set(&mut options.force, switch(value)),
-        ..SWITCH
+        ..GENERAL
+    },
+    Spec {
+        name: "quiet",
+        short: Some('q'),
+        help: "Print no summary after the program ends",
+        apply: |options, value| set(&mut options.quiet, switch(value)),
+        ..GENERAL
     },
     Spec {
         name: "trace",
@@ -65,7 +82,7 @@ pub const SPECS: &[Spec] = &[
                -finstrument-functions), telemetry (or one of telemetry-gpu, -nic, -process), hip-compiler, \
                hsa (or one of hsa-core, -amd, -image, -finalizer)",
         apply: |options, value| set(&mut options.added, domains(value)),
-        ..SWITCH
+        ..SOURCE
     },
     Spec {
         name: "no-trace",
@@ -73,13 +90,63 @@ pub const SPECS: &[Spec] = &[
         is_list: true,
         help: "Leave out some of what is traced by default: hip, markers, kernels, copies, allocations, scratch",
         apply: |options, value| set(&mut options.removed, domains(value)),
-        ..SWITCH
+        ..SOURCE
     },
     Spec {
         name: "args",
         help: "Record every call's arguments as text, for `report calls`. This costs microseconds per call",
         apply: |options, value| set(&mut options.args, switch(value)),
-        ..SWITCH
+        ..SOURCE
+    },
+    Spec {
+        name: "sample-cpu",
+        value_name: Some("HZ"),
+        help: "Sample every thread's call stack this often, running or blocked, for `report stacks`",
+        apply: |options, value| set(&mut options.sample_cpu_hz, frequency(value).map(Some)),
+        ..HOST
+    },
+    Spec {
+        name: "sample-cpu-method",
+        value_name: Some("HOW"),
+        help: "perf, which falls back to a timer where perf events are not allowed, or timer [default: perf]",
+        apply: |options, value| {
+            let method = match value.to_str() {
+                Some("perf") => Ok(SampleMethod::Perf),
+                Some("timer") => Ok(SampleMethod::Timer),
+                _ => Err(format!("{value:?} is neither perf nor timer")),
+            };
+            set(&mut options.sample_method, method)
+        },
+        ..HOST
+    },
+    Spec {
+        name: "launch-stacks",
+        help: "Record the call stack of each kernel's launch. This costs microseconds per launch",
+        apply: |options, value| set(&mut options.launch_stacks, switch(value)),
+        ..HOST
+    },
+    Spec {
+        name: "wrap",
+        value_name: Some("FUNCTIONS"),
+        is_list: true,
+        help: "Record calls of these functions of shared libraries as ranges. * stands for any text: 'hipblas*'",
+        apply: |options, value| {
+            set(&mut options.wrap, Ok(words(&value.to_string_lossy()).map(Into::into).collect()))
+        },
+        ..HOST
+    },
+    Spec {
+        name: "python",
+        help: "Record calls of Python functions as ranges",
+        apply: |options, value| set(&mut options.python, switch(value)),
+        ..HOST
+    },
+    Spec {
+        name: "telemetry-interval",
+        value_name: Some("TIME"),
+        help: "Between two readings of --trace telemetry [default: 100ms]",
+        apply: |options, value| set(&mut options.telemetry_interval_ns, interval(value).map(Some)),
+        ..HOST
     },
     Spec {
         name: "pmc",
@@ -88,21 +155,37 @@ pub const SPECS: &[Spec] = &[
         help: "Collect these hardware counters for each kernel, which makes kernels run one at a time. \
                `roctape counters` lists them",
         apply: |options, value| set(&mut options.counters, crate::counters::names(&value.to_string_lossy())),
-        ..SWITCH
+        ..IN_KERNELS
+    },
+    Spec {
+        name: "pc-sampling",
+        value_name: Some("METHOD"),
+        implied: Some(Method::HostTrap.name()),
+        help: "Sample where kernels' waves are, for `report pc`: host-trap or stochastic. AMD calls it a beta \
+               that can hang a GPU [default: host-trap]",
+        apply: |options, value| options.sampling.set_method(&value.to_string_lossy()),
+        ..IN_KERNELS
+    },
+    Spec {
+        name: "pc-sampling-interval",
+        value_name: Some("N"),
+        help: "Between samples: µs for host-trap, cycles for stochastic [default: 500 or 1048576]",
+        apply: |options, value| options.sampling.set_interval(&value.to_string_lossy()),
+        ..IN_KERNELS
     },
     Spec {
         name: FilterKind::KernelInclude.name(),
         value_name: Some("REGEX"),
         help: "Record only kernels with this in their demangled names",
         apply: |options, value| options.filters.set(FilterKind::KernelInclude, &value.to_string_lossy()),
-        ..SWITCH
+        ..FILTER
     },
     Spec {
         name: FilterKind::KernelExclude.name(),
         value_name: Some("REGEX"),
         help: "Leave out kernels with this in their names",
         apply: |options, value| options.filters.set(FilterKind::KernelExclude, &value.to_string_lossy()),
-        ..SWITCH
+        ..FILTER
     },
     Spec {
         name: FilterKind::KernelIterations.name(),
@@ -111,28 +194,70 @@ pub const SPECS: &[Spec] = &[
         separator: " ",
         help: "Record only these launches of each kernel, counted from 1: 64 or 1-3,8",
         apply: |options, value| options.filters.set(FilterKind::KernelIterations, &value.to_string_lossy()),
-        ..SWITCH
+        ..FILTER
     },
     Spec {
         name: FilterKind::ApiInclude.name(),
         value_name: Some("REGEX"),
         help: "Record only calls of functions with this in their names",
         apply: |options, value| options.filters.set(FilterKind::ApiInclude, &value.to_string_lossy()),
-        ..SWITCH
+        ..FILTER
     },
     Spec {
         name: FilterKind::ApiExclude.name(),
         value_name: Some("REGEX"),
         help: "Leave out calls of functions with this in their names",
         apply: |options, value| options.filters.set(FilterKind::ApiExclude, &value.to_string_lossy()),
-        ..SWITCH
+        ..FILTER
     },
     Spec {
         name: "start-paused",
         help: "Record nothing until `roctape ctl PID start`, or until the program calls roctxProfilerResume, \
                hipProfilerStart or roctape_start",
         apply: |options, value| set(&mut options.start_paused, switch(value)),
-        ..SWITCH
+        ..WINDOW
+    },
+    Spec {
+        name: "delay",
+        value_name: Some("TIME"),
+        is_list: true,
+        help: "Record nothing for this long after the program starts, such as 30s",
+        apply: |options, value| options.schedule.set_delays(&value.to_string_lossy()),
+        ..WINDOW
+    },
+    Spec {
+        name: "duration",
+        value_name: Some("TIME"),
+        is_list: true,
+        help: "Record for this long, such as 5s. The program runs on",
+        apply: |options, value| options.schedule.set_durations(&value.to_string_lossy()),
+        ..WINDOW
+    },
+    Spec {
+        name: "repeat",
+        value_name: Some("N"),
+        is_list: true,
+        help: "Go through --delay and --duration this many times, or with 0 for ever [default: 1]",
+        apply: |options, value| options.schedule.set_repeats(&value.to_string_lossy()),
+        ..WINDOW
+    },
+    Spec {
+        name: "range",
+        value_name: Some("NAME"),
+        help: "Record only while a roctx range of this name is open. `step` also means `step 12`",
+        apply: |options, value| {
+            let name = Some(value.to_string_lossy().into_owned()).filter(|name| !name.is_empty());
+            set(&mut options.range, name.map(Some).ok_or("the name is empty".into()))
+        },
+        ..WINDOW
+    },
+    Spec {
+        name: "occurrences",
+        value_name: Some("LIST"),
+        is_list: true,
+        help: "Only these occurrences of --range, counted from 1, with a window for each item: 100-110 or 5,50",
+        apply: |options, value| set(&mut options.occurrences, value.to_string_lossy().parse().map(Some)),
+        ..WINDOW
     },
     Spec {
         name: "keep",
@@ -140,7 +265,7 @@ pub const SPECS: &[Spec] = &[
         is_list: true,
         help: "Keep only each process's recent past: at least a time (30s), at most a size (200MB), or both",
         apply: |options, value| set(&mut options.flight.keep, Keep::parse(&value.to_string_lossy())),
-        ..SWITCH
+        ..FLIGHT
     },
     Spec {
         name: "snapshot-when",
@@ -151,7 +276,7 @@ pub const SPECS: &[Spec] = &[
         apply: |options, value| {
             set(&mut options.flight.triggers, Trigger::parse_list(&value.to_string_lossy()))
         },
-        ..SWITCH
+        ..FLIGHT
     },
     Spec {
         name: "max-snapshots",
@@ -162,101 +287,7 @@ pub const SPECS: &[Spec] = &[
                 value.to_string_lossy().trim().parse().map_err(|_| format!("{value:?} is not a count"));
             set(&mut options.flight.max_snapshots, count)
         },
-        ..SWITCH
-    },
-    Spec {
-        name: "delay",
-        value_name: Some("TIME"),
-        is_list: true,
-        help: "Record nothing for this long after the program starts, such as 30s",
-        apply: |options, value| options.schedule.set_delays(&value.to_string_lossy()),
-        ..SWITCH
-    },
-    Spec {
-        name: "duration",
-        value_name: Some("TIME"),
-        is_list: true,
-        help: "Record for this long, such as 5s. The program runs on",
-        apply: |options, value| options.schedule.set_durations(&value.to_string_lossy()),
-        ..SWITCH
-    },
-    Spec {
-        name: "repeat",
-        value_name: Some("N"),
-        is_list: true,
-        help: "Go through --delay and --duration this many times, or with 0 for ever [default: 1]",
-        apply: |options, value| options.schedule.set_repeats(&value.to_string_lossy()),
-        ..SWITCH
-    },
-    Spec {
-        name: "range",
-        value_name: Some("NAME"),
-        help: "Record only while a roctx range of this name is open. `step` also means `step 12`",
-        apply: |options, value| {
-            let name = Some(value.to_string_lossy().into_owned()).filter(|name| !name.is_empty());
-            set(&mut options.range, name.map(Some).ok_or("the name is empty".into()))
-        },
-        ..SWITCH
-    },
-    Spec {
-        name: "occurrences",
-        value_name: Some("LIST"),
-        is_list: true,
-        help: "Only these occurrences of --range, counted from 1, with a window for each item: 100-110 or 5,50",
-        apply: |options, value| set(&mut options.occurrences, value.to_string_lossy().parse().map(Some)),
-        ..SWITCH
-    },
-    Spec {
-        name: "pc-sampling",
-        value_name: Some("METHOD"),
-        implied: Some(Method::HostTrap.name()),
-        help: "Sample where kernels' waves are, for `report pc`: host-trap or stochastic. AMD calls it a beta \
-               that can hang a GPU [default: host-trap]",
-        apply: |options, value| options.sampling.set_method(&value.to_string_lossy()),
-        ..SWITCH
-    },
-    Spec {
-        name: "pc-sampling-interval",
-        value_name: Some("N"),
-        help: "Between samples: µs for host-trap, cycles for stochastic [default: 500 or 1048576]",
-        apply: |options, value| options.sampling.set_interval(&value.to_string_lossy()),
-        ..SWITCH
-    },
-    Spec {
-        name: "sample-cpu",
-        value_name: Some("HZ"),
-        help: "Sample every thread's call stack this often, running or blocked, for `report stacks`",
-        apply: |options, value| set(&mut options.sample_cpu_hz, frequency(value).map(Some)),
-        ..SWITCH
-    },
-    Spec {
-        name: "launch-stacks",
-        help: "Record the call stack of each kernel's launch. This costs microseconds per launch",
-        apply: |options, value| set(&mut options.launch_stacks, switch(value)),
-        ..SWITCH
-    },
-    Spec {
-        name: "wrap",
-        value_name: Some("FUNCTIONS"),
-        is_list: true,
-        help: "Record calls of these functions of shared libraries as ranges. * stands for any text: 'hipblas*'",
-        apply: |options, value| {
-            set(&mut options.wrap, Ok(words(&value.to_string_lossy()).map(Into::into).collect()))
-        },
-        ..SWITCH
-    },
-    Spec {
-        name: "python",
-        help: "Record calls of Python functions as ranges",
-        apply: |options, value| set(&mut options.python, switch(value)),
-        ..SWITCH
-    },
-    Spec {
-        name: "telemetry-interval",
-        value_name: Some("TIME"),
-        help: "Between two readings of --trace telemetry [default: 100ms]",
-        apply: |options, value| set(&mut options.telemetry_interval_ns, interval(value).map(Some)),
-        ..SWITCH
+        ..FLIGHT
     },
     Spec {
         name: "intercept",
@@ -270,7 +301,7 @@ pub const SPECS: &[Spec] = &[
             };
             set(&mut options.intercept, intercept)
         },
-        ..SWITCH
+        ..ROCM
     },
     Spec {
         name: "sdk",
@@ -281,20 +312,13 @@ pub const SPECS: &[Spec] = &[
             let file = if path.is_file() { Ok(Some(path)) } else { Err(format!("{value:?} is not a file")) };
             set(&mut options.sdk, file)
         },
-        ..SWITCH
+        ..ROCM
     },
     Spec {
         name: "no-roctx-preload",
         help: "Leave calls to the old libroctx64 alone, so that their ranges are missed",
         apply: |options, value| set(&mut options.no_roctx_preload, switch(value)),
-        ..SWITCH
-    },
-    Spec {
-        name: "quiet",
-        short: Some('q'),
-        help: "Print no summary after the program ends",
-        apply: |options, value| set(&mut options.quiet, switch(value)),
-        ..SWITCH
+        ..ROCM
     },
 ];
 

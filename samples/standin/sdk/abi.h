@@ -64,6 +64,9 @@ enum table {
     TABLE_MARKER_CORE = 8,
     TABLE_MARKER_CONTROL = 16,
     TABLE_MARKER_NAME = 32,
+    TABLE_RCCL = 64,
+    TABLE_ROCDECODE = 128,
+    TABLE_ROCJPEG = 256,
 };
 
 struct client_id_v0 {

@@ -6,6 +6,7 @@
 
 // Sizes of the two unions in the real SDK.
 enum { HIP_ARGUMENTS = 88, HIP_RESULT = 24, HSA_ARGUMENTS = 192, MARKER_ARGUMENTS = 16, WORD = 8 };
+enum { RCCL_ARGUMENTS = 152, CODEC_ARGUMENTS = 48 };
 
 struct traced_call {
     struct event event;
@@ -92,6 +93,9 @@ static void leave(struct traced_call *call, const void *result, size_t size) {
 #define WRAP_ROCTX_CORE(...) WRAPPER(KIND_MARKER_CORE_API, roctx_core, __VA_ARGS__)
 #define WRAP_ROCTX_CONTROL(...) WRAPPER(KIND_MARKER_CONTROL_API, roctx_control, __VA_ARGS__)
 #define WRAP_ROCTX_NAME(...) WRAPPER(KIND_MARKER_NAME_API, roctx_name, __VA_ARGS__)
+#define WRAP_RCCL(...) WRAPPER(KIND_RCCL_API, rccl, __VA_ARGS__)
+#define WRAP_ROCDECODE(...) WRAPPER(KIND_ROCDECODE_API, rocdecode, __VA_ARGS__)
+#define WRAP_ROCJPEG(...) WRAPPER(KIND_ROCJPEG_API, rocjpeg, __VA_ARGS__)
 
 DEFINE_API(hsa_core, HSA_CORE_CALLS, WRAP_HSA_CORE);
 DEFINE_API(hsa_amd, HSA_AMD_CALLS, WRAP_HSA_AMD);
@@ -100,6 +104,9 @@ DEFINE_API(hip_compiler, HIP_COMPILER_CALLS, WRAP_HIP_COMPILER);
 DEFINE_API(roctx_core, ROCTX_CORE_CALLS, WRAP_ROCTX_CORE);
 DEFINE_API(roctx_control, ROCTX_CONTROL_CALLS, WRAP_ROCTX_CONTROL);
 DEFINE_API(roctx_name, ROCTX_NAME_CALLS, WRAP_ROCTX_NAME);
+DEFINE_API(rccl, RCCL_CALLS, WRAP_RCCL);
+DEFINE_API(rocdecode, ROCDECODE_CALLS, WRAP_ROCDECODE);
+DEFINE_API(rocjpeg, ROCJPEG_CALLS, WRAP_ROCJPEG);
 
 #define API(api, arguments, result) {api##_calls, COUNT(api##_calls), arguments, result, &api}
 const struct api apis[KIND_COUNT] = {
@@ -110,6 +117,9 @@ const struct api apis[KIND_COUNT] = {
     [KIND_MARKER_CORE_API] = API(roctx_core, MARKER_ARGUMENTS, WORD),
     [KIND_MARKER_CONTROL_API] = API(roctx_control, MARKER_ARGUMENTS, WORD),
     [KIND_MARKER_NAME_API] = API(roctx_name, MARKER_ARGUMENTS, WORD),
+    [KIND_RCCL_API] = API(rccl, RCCL_ARGUMENTS, WORD),
+    [KIND_ROCDECODE_API] = API(rocdecode, CODEC_ARGUMENTS, WORD),
+    [KIND_ROCJPEG_API] = API(rocjpeg, CODEC_ARGUMENTS, WORD),
 };
 
 // As in the real SDK, only the calls that some context asked for get a wrapper.

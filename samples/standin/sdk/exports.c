@@ -42,6 +42,8 @@ EXPORT(query_record_counter_id);
 EXPORT(create_context);
 EXPORT(detach);
 EXPORT(configure_pc_sampling_service);
+EXPORT(configure_buffer_tracing_service);
+EXPORT(query_buffer_tracing_kind_name);
 EXPORT(create_buffer);
 EXPORT(flush_buffer);
 EXPORT(force_configure);

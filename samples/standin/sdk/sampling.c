@@ -1,12 +1,9 @@
-// PC sampling with the null GPU's arithmetic, and the buffers that it needs.
+// PC sampling with the null GPU's arithmetic.
 #include "sdk.h"
-
-#include <pthread.h>
 
 enum { STOCHASTIC = 1, HOST_TRAP = 2, UNIT_CYCLES = 2, UNIT_TIME = 3, POWERS_OF_TWO = 1 };
 enum { CATEGORY_PC_SAMPLING = 2, INVALID_SAMPLE = 1, HOST_TRAP_SAMPLE, STOCHASTIC_SAMPLE };
 enum { TYPE_VALU = 1, TYPE_NO_INST = 15, REASON_WAITCNT = 3, REASON_OTHER_WAIT = 8 };
-enum { BUFFER_RECORDS = 700 };
 
 union sample {
     struct {
@@ -36,48 +33,6 @@ static struct {
     struct buffer *buffer;
 } samplers[1 + MAX_GPUS];
 bool is_sampling_configured;
-
-// Its id is its address.
-struct buffer {
-    pthread_mutex_t lock;
-    uint64_t context, dropped;
-    buffer_fn *callback;
-    void *data;
-    size_t count;
-    struct record_header headers[BUFFER_RECORDS];
-    union sample samples[BUFFER_RECORDS];
-};
-
-int create_buffer(uint64_t context, size_t bytes, size_t watermark, int policy, buffer_fn *callback,
-                  void *data, uint64_t *id) {
-    (void)bytes, (void)watermark, (void)policy;
-    if (stage != CONFIGURING) return status_code(STATUS_ERROR_CONFIGURATION_LOCKED);
-    struct buffer *buffer = zeroed(sizeof *buffer);
-    pthread_mutex_init(&buffer->lock, NULL);
-    buffer->context = context, buffer->callback = callback, buffer->data = data;
-    *id = (uintptr_t)buffer;
-    return STATUS_SUCCESS;
-}
-
-static void deliver(struct buffer *buffer) {
-    const struct record_header *headers[BUFFER_RECORDS];
-    for (size_t i = 0; i < buffer->count; i++) headers[i] = &buffer->headers[i];
-    if (buffer->count)
-        buffer->callback(buffer->context, (uintptr_t)buffer, headers, buffer->count, buffer->data,
-                         buffer->dropped);
-    memset(buffer->samples, POISON, buffer->count * sizeof *buffer->samples);
-    buffer->count = 0;
-}
-
-// As in the real SDK, only this and a full buffer deliver: neither time nor the exit does.
-int flush_buffer(uint64_t id) {
-    struct buffer *buffer = (struct buffer *)id;
-    if (stage == FINALIZED) DIE("a buffer was flushed after the SDK's end");
-    pthread_mutex_lock(&buffer->lock);
-    deliver(buffer);
-    pthread_mutex_unlock(&buffer->lock);
-    return STATUS_SUCCESS;
-}
 
 static int refusal(void) {
     if (!atoi(getenv("ROCPROFILER_PC_SAMPLING_BETA_ENABLED") ?: "0"))
@@ -118,10 +73,8 @@ int configure_pc_sampling_service(uint64_t context, uint64_t agent, uint32_t met
 }
 
 static void add_sample(struct buffer *buffer, uint32_t kind, union sample sample) {
-    buffer->samples[buffer->count] = sample;
-    buffer->headers[buffer->count] = (struct record_header){
-        CATEGORY_PC_SAMPLING, kind - (settings.version < V1_0), &buffer->samples[buffer->count]};
-    if (++buffer->count == BUFFER_RECORDS) deliver(buffer);
+    add_record(buffer, CATEGORY_PC_SAMPLING, kind - (settings.version < V1_0), &sample,
+               sizeof sample);
 }
 
 // Three of every four are at the kernel's first instruction, where a stochastic one waits for

@@ -5,6 +5,8 @@
 
 #include <standin/machine.h>
 #include <standin/tables.h>
+
+#include <pthread.h>
 #include <stdatomic.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -167,13 +169,38 @@ enum { BYTES_PER_KERNEL = 4096 };
 uint64_t entry_offset(size_t kernel);
 void *make_elf(const struct standin_image *, size_t *bytes);
 
-// sampling.c
+// buffers.c
 
-extern bool is_sampling_configured;
+enum { BUFFER_RECORDS = 700, RECORD_WORDS = 20 };
+
+// Its id is its address.
+struct buffer {
+    pthread_mutex_t lock;
+    uint64_t context, dropped;
+    buffer_fn *callback;
+    void *data;
+    size_t count;
+    struct record_header headers[BUFFER_RECORDS];
+    uint64_t records[BUFFER_RECORDS][RECORD_WORDS];
+};
 
 int create_buffer(uint64_t context, size_t bytes, size_t watermark, int policy, buffer_fn *,
                   void *data, uint64_t *id);
 int flush_buffer(uint64_t id);
+// The caller holds the lock.
+void add_record(struct buffer *, uint32_t category, uint32_t kind, const void *record,
+                size_t bytes);
+
+// paging.c
+
+int query_buffer_tracing_kind_name(uint32_t kind, const char **name, uint64_t *length);
+int configure_buffer_tracing_service(uint64_t context, uint32_t kind, const int32_t *operations,
+                                     size_t count, uint64_t buffer);
+
+// sampling.c
+
+extern bool is_sampling_configured;
+
 int query_pc_sampling_agent_configurations(uint64_t agent, configurations_fn *, void *data);
 int configure_pc_sampling_service(uint64_t context, uint64_t agent, uint32_t method, uint32_t unit,
                                   uint64_t interval, uint64_t buffer, int flags);

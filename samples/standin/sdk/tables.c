@@ -34,6 +34,15 @@ int set_api_table(const char *runtime, uint64_t version, uint64_t instance, void
     } else if (!strcmp(runtime, "roctx")) {
         for (int i = 0; i < 3; i++) wrap_table(KIND_MARKER_CORE_API + i, tables[i]);
         for (int i = 0; i < 3; i++) offer(TABLE_MARKER_CORE << i, version, instance, tables[i]);
+    } else if (!strcmp(runtime, "rccl")) {
+        wrap_table(KIND_RCCL_API, tables[0]);
+        offer(TABLE_RCCL, version, instance, tables[0]);
+    } else if (!strcmp(runtime, "rocdecode")) {
+        wrap_table(KIND_ROCDECODE_API, tables[0]);
+        offer(TABLE_ROCDECODE, version, instance, tables[0]);
+    } else if (!strcmp(runtime, "rocjpeg")) {
+        wrap_table(KIND_ROCJPEG_API, tables[0]);
+        offer(TABLE_ROCJPEG, version, instance, tables[0]);
     } else if (!strcmp(runtime, "hsa")) {
         struct hsa_table *hsa = tables[0];
         observe_device(hsa);

@@ -62,7 +62,7 @@ impl Settings {
             }
         }
         roctape_collector::counters::check(&options).map_err(|cause| anyhow!("--pmc: {cause}"))?;
-        options.check_windows().map_err(|cause| anyhow!(cause))?;
+        options.check_windows().and(options.check_launch_stacks()).map_err(|cause| anyhow!(cause))?;
         options.check_triggers().map_err(|cause| anyhow!("--snapshot-when: {cause}"))?;
         options.sampling.check(options.traces(Domain::Kernels)).map_err(|cause| anyhow!(cause))?;
         variables.extend(options.sampling.method.map(|_| (BETA_SWITCH.into(), "1".into())));
@@ -109,7 +109,7 @@ impl clap::Args for Settings {
             let help = format!("{} [env: {}]", spec.help, spec.variable());
             let flag =
                 Arg::new(spec.name).long(spec.name).short(spec.short).help(help).action(ArgAction::Append);
-            let flag = flag.value_parser(value_parser!(OsString));
+            let flag = flag.value_parser(value_parser!(OsString)).help_heading(spec.heading);
             match (spec.value_name, spec.implied) {
                 // Or it would take the program for its value. See `Args::join_method`.
                 (Some(name), Some(implied)) => {

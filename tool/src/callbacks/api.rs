@@ -1,5 +1,5 @@
-//! API calls through the SDK's callback service: HSA, the HIP compiler API, argument text, and HIP
-//! itself where its table cannot be wrapped.
+//! API calls through the SDK's callback service: HSA, the HIP compiler API, libraries, argument
+//! text, and HIP itself where its table cannot be wrapped.
 
 use std::num::NonZeroU8;
 
@@ -10,7 +10,7 @@ use crate::calls::Function;
 use crate::thread;
 
 /// The arguments follow the payload's size.
-const ARGUMENTS_OFFSET: usize = 8;
+pub(super) const ARGUMENTS_OFFSET: usize = 8;
 
 pub struct Api {
     pub sdk: &'static Sdk,
@@ -35,10 +35,7 @@ impl Api {
             *open_call = call.0.get().into();
             text.map(|text| thread.produce(|producer| producer.call_text(false, &text)));
         } else if let Some(call) = NonZeroU8::new(*open_call as u8).map(OpenCall) {
-            let result_offset =
-                record.payload_bytes().checked_sub(self.result_bytes).filter(|_| function.returns_status);
-            // SAFETY: any bytes are a number.
-            let status = result_offset.and_then(|offset| unsafe { record.read::<u32>(offset) });
+            let status = self.status(function, record);
             let has_failed = status.is_some_and(|status| status != 0);
             if let Some(text) =
                 self.text(thread.records(function.domain), record, if has_failed { 1 } else { 2 })
@@ -48,6 +45,14 @@ impl Api {
             // SAFETY: as on entry.
             unsafe { function.exit(thread, call, status, word) };
         }
+    }
+
+    /// Of a call's exit.
+    pub(super) fn status(&self, function: &Function, record: &Record) -> Option<u32> {
+        let offset =
+            record.payload_bytes().checked_sub(self.result_bytes).filter(|_| function.returns_status);
+        // SAFETY: any bytes are a number.
+        offset.and_then(|offset| unsafe { record.read::<u32>(offset) })
     }
 
     /// A `name=value` line for each argument.

@@ -23,10 +23,13 @@ const RECORDED: u64 = 1 << 63;
 
 /// The SDK's agent handles differ between processes; the driver's node ids do not.
 static NODE_IDS: OnceCell<Vec<(u64, u64)>> = OnceCell::new();
+static GPUS: OnceCell<Vec<u64>> = OnceCell::new();
 static NEXT_COPY_ID: AtomicU64 = AtomicU64::new(1);
 
 pub fn define_devices(registry: &mut Registry, agents: Vec<abi::Agent>) {
     let _ = NODE_IDS.set(agents.iter().map(|agent| (agent.handle, agent.node_id.into())).collect());
+    let _ = GPUS
+        .set(agents.iter().filter(|agent| agent.kind == abi::AGENT_GPU).map(|agent| agent.handle).collect());
     for agent in agents {
         let is_gpu = agent.kind == abi::AGENT_GPU;
         let of_gpu = |value: u32| is_gpu.then_some(u64::from(value));
@@ -60,6 +63,18 @@ pub fn device_of(agent: u64) -> Option<u64> {
     NODE_IDS.get()?.iter().find(|&&(handle, _)| handle == agent).map(|&(_, node_id)| node_id)
 }
 
+pub fn is_gpu(agent: u64) -> bool {
+    GPUS.get().is_some_and(|gpus| gpus.contains(&agent))
+}
+
+/// What a launch records beside its kernel.
+#[derive(Clone, Copy)]
+pub struct Extras {
+    /// A kernel that carries out a copy gets a row among the copies too.
+    pub blit_copies: bool,
+    pub stacks: bool,
+}
+
 fn launch(row: &impl Row) -> bool {
     let is_recorded = thread::current().produce(|producer| producer.launch(row)) == Some(true);
     if is_recorded {
@@ -73,15 +88,14 @@ fn finish<R: Row>(id: u64, start_ns: u64, end_ns: u64) {
     in_flight::note_end();
 }
 
-/// With `blit_copies`, a kernel that carries out a copy gets a row among the copies too.
-pub fn on_dispatch(record: &Record, user_data: &mut u64, blit_copies: bool) {
+pub fn on_dispatch(record: &Record, user_data: &mut u64, extras: Extras) {
     if record.operation == abi::DISPATCH_ENQUEUE && record.phase == abi::PHASE_ENTER {
         if recorder::running_session().is_some_and(|session| session.is_bounded()) {
             thread::current().produce(|producer| producer.count_launch());
         }
         let records = |domain| thread::current().records(domain);
         if (records(Domain::Kernels) || records(Domain::Copies)) && recorder::session().is_some() {
-            *user_data = payload(record).map_or(0, |data| enqueue(&data, blit_copies));
+            *user_data = payload(record).map_or(0, |data| enqueue(&data, extras));
         }
     } else if record.operation == abi::DISPATCH_COMPLETE && *user_data != 0 {
         let Some(data) = payload::<abi::DispatchData>(record) else { return };
@@ -95,7 +109,7 @@ pub fn on_dispatch(record: &Record, user_data: &mut u64, blit_copies: bool) {
     }
 }
 
-fn enqueue(data: &abi::DispatchData, blit_copies: bool) -> u64 {
+fn enqueue(data: &abi::DispatchData, extras: Extras) -> u64 {
     let is_blit = symbols::launch(data.kernel_id);
     let known = |value: u32| Some(u64::from(value));
     let [grid_x, grid_y, grid_z] = data.grid.map(known);
@@ -124,8 +138,11 @@ fn enqueue(data: &abi::DispatchData, blit_copies: bool) -> u64 {
     if is_kept {
         crate::counters::note_recorded(data.dispatch_id);
         pc_sampling::note_launch(&kernel);
+        if extras.stacks {
+            crate::host::stacks::note_launch(data.dispatch_id);
+        }
     }
-    let copy = (is_blit && blit_copies).then(|| Transfer {
+    let copy = (is_blit && extras.blit_copies).then(|| Transfer {
         device: kernel.device,
         kernel: kernel.id,
         ..Transfer::default()

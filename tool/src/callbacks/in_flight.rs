@@ -31,6 +31,7 @@ pub fn forget_after_fork() {
 pub fn wait_for_launched_work() {
     wait(MAX_WAIT, MAX_WAIT);
     pc_sampling::flush(2 * MAX_WAIT);
+    crate::unified_memory::flush(true);
 }
 
 /// Likewise, but only for as long as ends keep coming.

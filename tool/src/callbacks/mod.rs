@@ -4,6 +4,7 @@ pub mod api;
 pub mod gpu;
 pub mod in_flight;
 pub mod markers;
+pub mod rccl;
 pub mod symbols;
 
 use rocprof_sys::{Handler, Payload, Record};

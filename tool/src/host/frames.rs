@@ -6,6 +6,7 @@ use crate::thread;
 
 #[inline]
 pub fn enter(domain: Domain, name: &[u8]) {
+    super::note_use(domain);
     let thread = thread::current();
     thread.produce(|producer| producer.enter_frame(domain, name, thread.records(domain)));
 }

@@ -1,16 +1,46 @@
 //! The sources that need no ROCm. They begin when the library is loaded, and only if they were asked for.
 
-#[allow(dead_code)]
-pub mod frames;
+mod frames;
+mod kokkos;
+mod loaded;
+mod names;
+mod per_process;
+pub mod polling;
+mod python;
+pub mod telemetry;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+#[cfg(target_arch = "x86_64")]
+mod functions;
+#[cfg(target_arch = "x86_64")]
+mod imports;
+#[cfg(target_arch = "x86_64")]
+mod mpi;
+#[cfg(target_arch = "x86_64")]
+mod openmp;
+#[cfg(target_arch = "x86_64")]
+pub mod stacks;
+#[cfg(target_arch = "x86_64")]
+mod wrapped;
+
+#[cfg(not(target_arch = "x86_64"))]
+mod other_cpus;
+#[cfg(not(target_arch = "x86_64"))]
+pub use self::other_cpus::{imports, stacks};
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use roctape_collector::format::tables::{Domain, SourceState};
+use roctape_collector::live::KeptErrno;
 use roctape_collector::options::Options;
 
-use crate::{recorder, startup};
+pub use self::loaded::{NoWalks, hold_walks};
+pub use self::per_process::PerProcess;
+use crate::fault::guarded;
+use crate::{control, process, recorder, startup, thread};
 
 static IS_ACTIVE: AtomicBool = AtomicBool::new(false);
+/// See [`process::is_first`].
+static IS_FIRST: AtomicBool = AtomicBool::new(false);
 
 pub fn is_active() -> bool {
     IS_ACTIVE.load(Ordering::Relaxed)
@@ -21,23 +51,85 @@ pub fn begin_if_asked() {
     if !Options::from_variables().0.domains().any(Domain::is_of_host) {
         return;
     }
-    IS_ACTIVE.store(true, Ordering::Relaxed);
+    let _errno = KeptErrno::keep();
     startup::prepare();
+    IS_ACTIVE.store(true, Ordering::Relaxed);
+    IS_FIRST.store(process::is_first(), Ordering::Relaxed);
     let options = startup::options();
-    let mut registry = recorder::registry();
-    for domain in options.domains().filter(|domain| domain.is_of_host()) {
-        registry.set_source(domain, SourceState::Waiting, None);
+    for domain in options.domains().filter(|domain| domain.may_go_unused() && domain.is_of_host()) {
+        set_source(domain, Ok(SourceState::Waiting));
     }
-    drop(registry);
+    imports::redirect_new();
+    if options.traces(Domain::Python) {
+        python::begin();
+    }
+    telemetry::find_sensors();
     begin_threads();
 }
 
-/// At load, and again in a forked child, which has none of its parent's threads.
-pub fn begin_threads() {
+/// A forked child has none of its parent's threads.
+pub fn restart_after_fork() {
+    per_process::note_fork();
+    IS_FIRST.store(false, Ordering::Relaxed);
+    if is_active() && !control::is_over() {
+        let _errno = KeptErrno::keep();
+        guarded(begin_threads);
+    }
+}
+
+fn begin_threads() {
+    recorder::registry().note_surroundings();
+    stacks::begin_sampling();
+    telemetry::begin(IS_FIRST.load(Ordering::Relaxed));
+}
+
+pub fn note_loaded_library() {
     if is_active() {
-        recorder::registry().note_surroundings();
+        as_hook(|| {
+            let _errno = KeptErrno::keep();
+            imports::redirect_new();
+        });
     }
 }
 
 /// Recording is about to end: the last chance to hand in what a source still holds.
-pub fn before_finish() {}
+pub fn before_finish() {
+    if !is_active() {
+        return;
+    }
+    let polls = |domain: Domain| domain == Domain::CpuSamples || domain.is_telemetry();
+    // However short it was, this is the program that the user asked about.
+    if IS_FIRST.load(Ordering::Relaxed) && startup::options().domains().any(polls) {
+        recorder::session();
+    }
+    stacks::finish_sampling();
+    telemetry::finish();
+}
+
+/// Runs our side of a hook, unless the recorder's own code has called the hooked function.
+#[inline]
+fn as_hook<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let thread = thread::current();
+    if !thread.has_hooks_on() || control::is_over() {
+        return None;
+    }
+    let _hooks = thread.turn_hooks_off();
+    guarded(work)
+}
+
+/// The error says why the source is unavailable.
+fn set_source(domain: Domain, state: Result<SourceState, String>) {
+    let (known, reason) = (state.as_ref().ok().copied(), state.err());
+    recorder::registry().set_source(domain, known.unwrap_or(SourceState::Unavailable), reason);
+}
+
+/// A library counts as traced from its first event.
+#[inline]
+fn note_use(domain: Domain) {
+    static USED: AtomicU32 = AtomicU32::new(0);
+    let bit = 1 << domain as u32;
+    if USED.load(Ordering::Relaxed) & bit == 0 && USED.fetch_or(bit, Ordering::Relaxed) & bit == 0 {
+        let _errno = KeptErrno::keep();
+        set_source(domain, Ok(SourceState::Traced));
+    }
+}

@@ -216,7 +216,7 @@ impl Sampler {
 
     /// Kernels that were recorded are sampled to their ends, so a pause stops the GPU's sampling only after them.
     fn rest_if_paused(&self, context: Context) {
-        if control::GATE.load(Ordering::Relaxed) == control::PAUSED {
+        if control::is_paused() {
             let mut is_started = lock(&self.is_started);
             if *is_started && lock(&self.dispatches).is_empty() {
                 *is_started = false;

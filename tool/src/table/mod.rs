@@ -10,7 +10,7 @@ mod trampoline_tests;
 use std::ffi::c_void;
 
 #[cfg(target_arch = "x86_64")]
-pub use trampoline::wrap;
+pub use trampoline::{is_readable, wrap};
 
 /// Whether this CPU has a trampoline.
 pub const IS_AVAILABLE: bool = cfg!(target_arch = "x86_64");

@@ -235,7 +235,7 @@ unsafe extern "C-unwind" fn traced_call(
 }
 
 #[cold]
-fn is_readable(page: usize, thread: &Thread) -> bool {
+pub fn is_readable(page: usize, thread: &Thread) -> bool {
     const NO_SUCH_ACTION: libc::c_long = -1;
     let _errno = KeptErrno::keep();
     // SAFETY: the kernel reads the set before it rejects the action, so this fails either way and changes nothing.

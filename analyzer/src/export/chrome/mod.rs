@@ -13,7 +13,7 @@ use roctape_collector::format::tables::{self, Call, Direction, Domain, Kernel};
 use self::lines::{Arg, Args, Lines, Place};
 use self::places::Places;
 use self::range_ids::RangeIds;
-use super::scene::{self, Canvas, Event, Fact, Gauge, Pids, Track, Unit, What};
+use super::scene::{self, Canvas, Event, Fact, Gauge, Owner, Pids, Track, Unit, What};
 use super::{Format, Result, Warnings, Writer};
 use crate::model::{Process, Trace, Window};
 use crate::timeline::lanes::Lane;
@@ -136,13 +136,17 @@ impl Canvas for Events<'_, '_> {
     }
 
     fn sample(&mut self, gauge: &Gauge, time_ns: u64, value: f64) -> io::Result<()> {
-        let place = Place { pid: self.places.device(gauge.device, self.lines)?, tid: 0 };
+        let pid = match gauge.owner {
+            Owner::Device(device) => self.places.device(device, self.lines)?,
+            Owner::Process | Owner::Host => self.places.pid,
+        };
+        let place = Place { pid, tid: 0 };
         let series = match gauge.unit {
             Unit::Count => number("count", value as u64),
-            Unit::Bytes => number("bytes", value as u64),
-            Unit::Unknown => ("value", Arg::Real(value)),
+            Unit::BYTES => number("bytes", value as u64),
+            Unit::Of(_) => ("value", Arg::Real(value)),
         };
-        self.lines.event("C", &gauge.name, place, time_ns)?.args(&[series])?.end()
+        self.lines.event("C", &gauge.title(), place, time_ns)?.args(&[series])?.end()
     }
 }
 

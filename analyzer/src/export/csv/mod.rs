@@ -15,14 +15,14 @@ mod topic;
 use std::collections::HashSet;
 
 use roctape_collector::format::Row;
-use roctape_collector::format::tables::{Counter, TracedInstruction, UntimedKernel};
+use roctape_collector::format::tables::{Counter, UntimedKernel};
 
 use self::correlations::Correlations;
 pub use self::ids::{AgentIndex, Streams};
 use self::sheet::Prefix;
 pub use self::stats::Statistics;
 pub use self::summary::Summary;
-use super::{Folder, Format, Result, Warnings, Writer};
+use super::{Folder, Format, Result, Warnings, Writer, left_out};
 use crate::model::{Process, Scan, Trace, Window};
 
 pub(super) const FORMAT: Format = Format {
@@ -62,9 +62,8 @@ fn write(trace: &Trace, window: Window, folder: &Folder) -> Result<Warnings> {
     }
     let has_no_place = trace.row_count(UntimedKernel::TABLE) > 0 && trace.row_count(Counter::TABLE) == 0;
     let warning = "kernels without times are left out: rocprofv3's files have no place for them";
-    let traced = (trace.row_count(TracedInstruction::TABLE) > 0)
-        .then_some("thread traces are left out, which --to parquet keeps");
-    Ok(has_no_place.then_some(warning).into_iter().chain(traced).map(String::from).collect())
+    let others = left_out::warnings(trace, &[left_out::READINGS]);
+    Ok(has_no_place.then(|| warning.into()).into_iter().chain(others).collect())
 }
 
 impl<'t> Part<'t> {

@@ -11,7 +11,7 @@ use self::messages::{
     Value,
 };
 use self::sequence::{Pool, Sequence};
-use super::scene::{self, Canvas, Event, Fact, Gauge, Pids, Track, Unit, What};
+use super::scene::{self, Canvas, Event, Fact, Gauge, Owner, Pids, Track, Unit, What};
 use super::{Format, Result, Warnings, Writer};
 use crate::model::{Process, Trace, Window};
 use crate::timeline::lanes::Lane;
@@ -112,10 +112,11 @@ impl<'a, 'o> Tracks<'a, 'o> {
         }
         let unit = match gauge.unit {
             Unit::Count => Some(messages::UNIT_COUNT),
-            Unit::Bytes => Some(messages::UNIT_SIZE_BYTES),
-            Unit::Unknown => None,
+            Unit::BYTES => Some(messages::UNIT_SIZE_BYTES),
+            Unit::Of(_) => None,
         };
-        let track = named(gauge.name.clone(), Some(self.device(gauge.device)?));
+        let parent = if let Owner::Device(device) = gauge.owner { self.device(device)? } else { self.root };
+        let track = named(gauge.title(), Some(parent));
         let uuid =
             self.sequence.track(TrackDescriptor { counter: Some(CounterDescriptor { unit }), ..track })?;
         Ok(*self.gauges.entry(gauge.clone()).or_insert(uuid))

@@ -14,12 +14,10 @@ mod views;
 use std::io;
 use std::path::Path;
 
-use roctape_collector::format::Row;
-use roctape_collector::format::tables::{PcSample, TracedInstruction};
 use rusqlite::{Connection, OpenFlags};
 
 use self::sink::Sink;
-use super::{Error, Format, Result, Warnings, Writer};
+use super::{Error, Format, Result, Warnings, Writer, left_out};
 use crate::model::{Trace, Window};
 use crate::units::counted;
 
@@ -63,18 +61,10 @@ fn write(trace: &Trace, window: Window, path: &Path) -> Result<Warnings> {
     connection.execute_batch("COMMIT")?;
     connection.close().map_err(|(_, cause)| cause)?;
 
-    let left_out = [
-        (trace.row_count(PcSample::TABLE), "PC sample", "PC samples", "rocpd has no table for them"),
-        (
-            trace.row_count(TracedInstruction::TABLE),
-            "traced instruction",
-            "traced instructions",
-            "rocpd has no table for them",
-        ),
-        (lone_counters, "counter value", "counter values", "the trace does not have their kernels"),
-    ];
-    let left_out = left_out.into_iter().filter(|(count, ..)| *count > 0);
-    Ok(left_out
-        .map(|(count, one, many, why)| format!("left out {}: {why}", counted(count, one, many)))
-        .collect())
+    let mut warnings = left_out::warnings(trace, &[left_out::PC_SAMPLES, left_out::READINGS]);
+    if lone_counters > 0 {
+        let values = counted(lone_counters, "counter value", "counter values");
+        warnings.push(format!("left out {values}: the trace does not have their kernels"));
+    }
+    Ok(warnings)
 }

@@ -16,19 +16,18 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 
 use roctape_collector::format::Row;
-use roctape_collector::format::tables::{Kernel, PcSample, RangeKind, TracedInstruction, UntimedKernel};
+use roctape_collector::format::tables::{Kernel, RangeKind};
 
 pub(super) use self::events::{Event, What};
 pub(super) use self::facts::{Fact, facts};
 use self::flows::Flows;
 pub(super) use self::tracks::Track;
 use self::tracks::{Fit, Tracks};
-use super::{Result, Warnings};
+use super::{Result, Warnings, left_out};
 use crate::gauges::{self, Kernels};
-pub(super) use crate::gauges::{Gauge, Unit};
+pub(super) use crate::gauges::{Gauge, Owner, Unit};
 use crate::model::{Process, Trace, Window};
 use crate::timeline::lanes::{Lane, thread_title};
-use crate::units::counted;
 
 const MAX_STREAM_DEVICES: usize = 64;
 
@@ -108,15 +107,13 @@ fn stream_devices(trace: &Trace, process: &Process, window: Window) -> Result<Ha
 
 /// Says what has no place on a timeline.
 pub(super) fn left_out(trace: &Trace, untimed_counters: u64) -> Warnings {
-    let kinds = [
-        (trace.row_count(UntimedKernel::TABLE), "kernel without times", "kernels without times"),
-        (untimed_counters, "counter value without a time", "counter values without times"),
-        (trace.row_count(PcSample::TABLE), "PC sample", "PC samples"),
-        (trace.row_count(TracedInstruction::TABLE), "traced instruction", "traced instructions"),
-    ];
-    let say =
-        |(count, one, many)| format!("left out {}, which --to parquet keeps", counted(count, one, many));
-    kinds.into_iter().filter(|(count, ..)| *count > 0).map(say).collect()
+    let mut warnings = left_out::warnings(trace, &[left_out::UNTIMED_KERNELS, left_out::PC_SAMPLES]);
+    warnings.extend(left_out::warning(
+        untimed_counters,
+        "counter value without a time",
+        "counter values without times",
+    ));
+    warnings
 }
 
 /// Viewers tell processes apart by pid alone, which hosts and containers repeat.

@@ -119,7 +119,7 @@ fn both_ends<R: Row + Span>(
     rows.extend(gather(&mut segments.rev())?);
     rows.sort_by_key(Span::start_ns);
     // A few are all taken for the start, since neither half would be enough alone.
-    let first = rows.len().div_ceil(2).max(MIN_SHIFTED_MATCHES).min(MAX_COLLECTIVES).min(rows.len());
+    let first = rows.len().div_ceil(2).clamp(MIN_SHIFTED_MATCHES, MAX_COLLECTIVES).min(rows.len());
     let last = rows.split_off(first).into_iter().rev().take(MAX_COLLECTIVES).collect();
     Ok([rows, last])
 }

@@ -8,6 +8,7 @@ use roctape_collector::format::Cell;
 use roctape_collector::format::tables::{Direction, Kernel, Transfer};
 use serde::{Deserialize, Serialize};
 
+use super::functions::{FunctionNames, Sampled};
 use super::host::{Host, Launcher, Names};
 use super::ledger::{Accounts, Ledger};
 use super::stretches::{MAX_STEP_NS, Run, Runs};
@@ -82,6 +83,7 @@ pub(super) struct Charged {
     pub gaps: u64,
     pub by_cause: Vec<Charge>,
     pub by_range: Vec<Charge>,
+    pub by_function: Vec<(String, u64)>,
     pub longest: Vec<IdleGap>,
     pub runs: Runs,
 }
@@ -92,11 +94,13 @@ struct LongGap {
     after: Launch,
     /// An account, and its part.
     largest: (u32, u64),
+    function: Option<usize>,
 }
 
 struct Charger<'a> {
     slice: &'a Slice<'a>,
     host: Host<'a>,
+    sampled: Sampled<'a>,
     by_cause: Ledger,
     by_range: Ledger,
     gaps: u64,
@@ -107,6 +111,8 @@ struct Charger<'a> {
     /// Of the gap in hand: whether the filter keeps it, and whether a call in it can wait for the GPU.
     is_kept: bool,
     has_waited: bool,
+    /// And the function that it was sampled in most.
+    function: Option<usize>,
 }
 
 /// Why a gap was there, as far as launch-bound stretches care.
@@ -168,6 +174,9 @@ impl Charger<'_> {
         let who = self.host.launcher(process, launch.thread);
         self.has_waited = false;
         let launched_ns = self.charge_host(who, during, launch.at_ns)?;
+        if self.is_kept {
+            self.function = self.sampled.count(process.index, launch.thread, during.start..launched_ns)?;
+        }
         let rest = match launched_ns > during.start {
             _ if launched_ns < during.end && gap.after.start_ns - launched_ns > MAX_LATENCY_NS => {
                 Cause::Dependency
@@ -205,7 +214,7 @@ impl Visitor<Launch> for Charger<'_> {
     #[inline]
     fn gap(&mut self, gap: &Gap<Launch>) -> Result<()> {
         let (during, after) = (gap.during.clone(), gap.after.detail);
-        self.is_kept = !gap.after.is_context;
+        (self.is_kept, self.function) = (!gap.after.is_context, None);
         match self.divide(gap)? {
             Verdict::Dry if self.is_kept => {
                 let launcher = (after.process as usize, after.thread);
@@ -224,6 +233,7 @@ impl Visitor<Launch> for Charger<'_> {
                     before: gap.before.map(|work| work.detail),
                     after,
                     largest,
+                    function: self.function,
                 });
                 if self.longest.len() == 2 * MAX_GAPS {
                     self.keep_longest();
@@ -235,7 +245,7 @@ impl Visitor<Launch> for Charger<'_> {
 }
 
 impl LongGap {
-    fn named(&self, slice: &Slice, accounts: &Accounts) -> IdleGap {
+    fn named(&self, slice: &Slice, accounts: &Accounts, functions: &FunctionNames) -> IdleGap {
         let (trace, (cause, name)) = (slice.lane.trace, accounts.get(self.largest.0));
         IdleGap {
             gpu: slice.lane.name.clone(),
@@ -248,16 +258,18 @@ impl LongGap {
             cause,
             name,
             cause_ns: self.largest.1,
+            function: self.function.map(|at| functions.borrow()[at].clone()),
         }
     }
 }
 
 impl Charged {
     pub fn of(slice: &Slice) -> Result<Self> {
-        let names = RefCell::new(Names::new());
+        let (names, functions) = (RefCell::new(Names::new()), FunctionNames::default());
         let mut charger = Charger {
             slice,
             host: Host::new(slice, &names)?,
+            sampled: Sampled::new(slice, &functions)?,
             by_cause: Ledger::default(),
             by_range: Ledger::default(),
             gaps: 0,
@@ -266,10 +278,12 @@ impl Charged {
             runs: Runs::default(),
             is_kept: false,
             has_waited: false,
+            function: None,
         };
         slice.walk(&mut charger)?;
         charger.keep_longest();
         let accounts = &names.borrow().accounts;
+        let longest = charger.longest.iter().map(|gap| gap.named(slice, accounts, &functions)).collect();
         let as_host = |charge: Charge| match charge.cause {
             Cause::OwnCode => Charge { cause: Cause::Host, ..charge },
             _ => charge,
@@ -278,7 +292,13 @@ impl Charged {
             gaps: charger.gaps,
             by_cause: charger.by_cause.charges(accounts).collect(),
             by_range: charger.by_range.charges(accounts).map(as_host).collect(),
-            longest: charger.longest.iter().map(|gap| gap.named(slice, accounts)).collect(),
+            by_function: functions
+                .take()
+                .into_iter()
+                .zip(charger.sampled.counts)
+                .filter(|&(_, count)| count > 0)
+                .collect(),
+            longest,
             runs: charger.runs,
         })
     }

@@ -1,12 +1,14 @@
 //! Why the GPUs were idle: each gap charged to what the thread that launched the next work was doing.
 
 mod charge;
+mod functions;
 mod host;
 mod ledger;
 mod stretches;
 mod table;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 pub use stretches::{Stretch, Stretches};
 pub use table::idle;
@@ -16,6 +18,8 @@ use self::ledger::Totals;
 use super::gpu::lanes::Lane;
 use crate::classify::CallKind;
 use crate::model::{Result, Trace, Window};
+use crate::names::shorten;
+use crate::units::{count, counted};
 
 /// How many of the longest gaps are kept.
 const MAX_GAPS: usize = 100;
@@ -109,6 +113,8 @@ pub struct IdleGap {
     pub cause: Cause,
     pub name: Option<String>,
     pub cause_ns: u64,
+    /// The function that had most of the launching thread's samples in it, if there were any.
+    pub function: Option<String>,
 }
 
 /// The idle time between each GPU's first work and its last. With a range or a name in the filter,
@@ -125,6 +131,8 @@ pub struct Idle {
     pub by_cause: Vec<Charge>,
     /// Likewise, with all the host's time as [`Cause::Host`] under its innermost range.
     pub by_range: Vec<Charge>,
+    /// The samples of the launching threads while the GPU waited for them, by the function responsible. Most first.
+    pub by_function: Vec<(String, u64)>,
     /// Longest first, at most 100.
     pub longest: Vec<IdleGap>,
     pub stretches: Stretches,
@@ -135,6 +143,7 @@ impl Idle {
         let lanes = Lane::all(trace, window)?;
         let mut idle = Self { gpus: lanes.len(), ..Self::default() };
         let (mut by_cause, mut by_range) = (Totals::default(), Totals::default());
+        let mut by_function = BTreeMap::<String, u64>::new();
         for (lane, slices) in lanes.iter().zip(Lane::read_all(&lanes, window, Charged::of)?) {
             idle.active_ns =
                 idle.active_ns.saturating_add(lane.recorded_ns(window, lane.first_ns, lane.last_ns));
@@ -143,6 +152,10 @@ impl Idle {
                 idle.gaps += slice.gaps;
                 by_cause.extend(slice.by_cause);
                 by_range.extend(slice.by_range);
+                for (function, samples) in slice.by_function {
+                    let all = by_function.entry(function).or_default();
+                    *all = all.saturating_add(samples);
+                }
                 idle.longest.extend(slice.longest);
                 runs.push(slice.runs);
             }
@@ -151,8 +164,24 @@ impl Idle {
             idle.stretches.add(&lane.name, runs);
         }
         (idle.by_cause, idle.by_range) = (by_cause.largest_first(), by_range.largest_first());
+        idle.by_function = by_function.into_iter().collect();
+        idle.by_function.sort_by_key(|&(_, samples)| Reverse(samples));
         idle.idle_ns = idle.charged_ns(|_| true);
         Ok(idle)
+    }
+
+    fn samples(&self) -> u64 {
+        self.by_function.iter().fold(0, |all, &(_, samples)| all.saturating_add(samples))
+    }
+
+    /// The function that the GPU waited for most, if samples tell.
+    pub fn blame_in_words(&self) -> Option<String> {
+        let (function, samples) = self.by_function.first()?;
+        let (samples, all) = (count(*samples), counted(self.samples(), "sample", "samples"));
+        Some(format!(
+            "The launching thread was in {} at {samples} of its {all} in the gaps.",
+            shorten(function, 40)
+        ))
     }
 
     /// The idle time of some causes.

@@ -4,24 +4,31 @@ use roctape_collector::format::tables::Domain;
 
 use super::{Cause, Charge, Idle, IdleGap};
 use crate::model::{Result, Trace, Window};
-use crate::reports::{CALLS, COPIES, KERNELS, RANGES};
+use crate::reports::{CALLS, COPIES, KERNELS, RANGES, SAMPLES};
 use crate::table::{Field, Report, Shown, Unit, Value};
 use crate::units::{counted, duration, percent};
 
-/// `by` is `cause`, `range` or `gap`.
+/// `by` is `cause`, `range`, `gap` or `function`.
 pub fn idle<'t>(trace: &'t Trace, window: Window, by: &str) -> Result<Report<'t>> {
     let idle = Idle::of(trace, window)?;
     let (unlinked_ns, idle_ns) = (idle.charged_ns(|cause| cause == Cause::Unlinked), idle.idle_ns);
-    let summary = summary(&idle);
+    let (summary, blame) = (summary(&idle), idle.blame_in_words());
     let shares = |charges: Vec<Charge>| charges.into_iter().map(|charge| (charge, idle_ns)).collect();
     let report = match by {
         "gap" => gaps(trace, &idle),
+        "function" => functions(trace, &idle),
         "range" => Report::new(trace, charge_fields(trace, true), shares(idle.by_range)),
         _ => Report::new(trace, charge_fields(trace, false), shares(idle.by_cause)),
     };
     let mut report = KERNELS.explain(report, trace, window);
-    report.notes.extend(summary);
-    if idle.gpus > 0 {
+    report.notes.extend(summary.into_iter().chain(blame));
+    if by == "function" && idle_ns > 0 {
+        report.if_empty = match SAMPLES.is_traced(trace) {
+            true => "No sample of a launching thread fell in a gap that the host caused.",
+            false => "Naming functions needs CPU samples. Record with --sample-cpu HZ.",
+        }
+        .into();
+    } else if idle.gpus > 0 {
         report.if_empty = match trace.filter().skips_rows() {
             _ if trace.lacks_kernels(window) => {
                 "Idle time is unknown while a capture filter leaves kernels out."
@@ -101,6 +108,23 @@ fn charge_fields(trace: &Trace, by_range: bool) -> Vec<Field<Share>> {
     ]
 }
 
+/// The host's part of the idle time is divided as its samples are.
+fn functions<'t>(trace: &'t Trace, idle: &Idle) -> Report<'t> {
+    /// With its samples, their share of all, and the host's part.
+    type Row = (String, u64, f64, u64);
+    let fields: Vec<Field<Row>> = vec![
+        Field::new("function", "Function", Unit::Name, |(name, ..)| name.as_str().into()),
+        Field::new("samples", "Samples", Unit::Count, |&(_, samples, ..)| samples.into()),
+        Field::new("percent", "Share", Unit::Percent, |&(_, _, share, _)| (100.0 * share).into()),
+        Field::new("idle_ns", "Idle, about", Unit::Duration, |&(.., share, ns)| {
+            ((share * ns as f64).round() as u64).into()
+        }),
+    ];
+    let (all, host_ns) = (idle.samples() as f64, idle.charged_ns(Cause::is_host));
+    let row = |(name, samples): &(String, u64)| (name.clone(), *samples, *samples as f64 / all, host_ns);
+    Report::new(trace, fields, idle.by_function.iter().map(row).collect())
+}
+
 fn gaps<'t>(trace: &'t Trace, idle: &Idle) -> Report<'t> {
     type Row = (IdleGap, Option<u64>);
     let gpu = Field::<Row>::new("gpu", "GPU", Unit::Name, |(gap, _)| gap.gpu.as_str().into());
@@ -116,6 +140,8 @@ fn gaps<'t>(trace: &'t Trace, idle: &Idle) -> Report<'t> {
             (_, name) => name.as_deref().unwrap_or(gap.cause.name()).into(),
         })
         .shown(Shown::ToPeople),
+        Field::<Row>::new("function", "Function", Unit::Name, |(gap, _)| gap.function.as_deref().into())
+            .shown(if idle.by_function.is_empty() { Shown::ToPrograms } else { Shown::Always }),
         Field::new("previous", "Previous", Unit::Name, |(gap, _)| gap.previous.as_deref().into()),
         Field::new("next", "Next", Unit::Name, |(gap, _)| gap.next.as_str().into()),
         Field::data("pid", Unit::Id, |&(_, pid)| pid.into()),

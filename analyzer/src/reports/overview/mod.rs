@@ -7,10 +7,13 @@ use std::io::Write;
 use std::path::Path;
 use std::thread;
 
-use roctape_collector::format::tables::{Domain, SourceState};
+use roctape_collector::format::Row;
+use roctape_collector::format::tables::{Communication, CpuSample, Domain, Migration, SourceState};
 
 use super::findings::{self, Findings};
-use super::{RANGES, Request, api, copies, kernels, ranges, steps};
+use super::{
+    RANGES, Request, api, communication, copies, kernels, ranges, stacks, steps, telemetry, unified_memory,
+};
 use crate::model::{self, Trace, Window};
 use crate::table::{Column, Field, Format, Report, Result, Screen, Shown, Sort, Unit, Value};
 use page::Page;
@@ -21,6 +24,8 @@ pub struct Overview<'t> {
     sections: Vec<Section<'t>>,
     /// The steps in a sentence.
     steps: Option<String>,
+    /// Their energy, or else that there are readings.
+    readings: Option<String>,
     /// The names of the ranges that are steps, with `N` for each number.
     step_ranges: Vec<String>,
     findings: Findings,
@@ -65,8 +70,9 @@ impl<'t> Overview<'t> {
             Section::new("findings", findings::records(trace, &findings), 0, ""),
             Section::new("unchecked", findings::unchecked(trace, &findings), 0, ""),
         ]);
+        let readings = telemetry::energy_in_words(trace, &steps)?.or_else(|| sections::readings(trace));
         let (step_ranges, steps) = (sections::step_ranges(&steps), sections::steps_in_words(&steps));
-        Ok(Self { trace, window, sections, steps, step_ranges, findings, warnings, limit: None })
+        Ok(Self { trace, window, sections, steps, readings, step_ranges, findings, warnings, limit: None })
     }
 
     /// Sorts each section that has the column, and limits each.
@@ -98,7 +104,14 @@ impl<'t> Overview<'t> {
     pub fn notes(&self) -> Vec<String> {
         let all_clear = self.findings.all.is_empty().then(|| self.findings.all_clear());
         let outside = sections::outside_in_words(&self.window.clip(0, self.trace.span_ns()), &self.findings);
-        self.steps.iter().cloned().chain(outside).chain(all_clear).chain(self.findings.caveats()).collect()
+        self.steps
+            .iter()
+            .chain(&self.readings)
+            .cloned()
+            .chain(outside)
+            .chain(all_clear)
+            .chain(self.findings.caveats())
+            .collect()
     }
 
     /// Each section by its name, with its own columns.
@@ -177,7 +190,7 @@ fn folder_name(path: &Path) -> String {
 }
 
 fn tables(trace: &Trace, window: Window) -> Result<Vec<Section<'_>>> {
-    Ok(vec![
+    let mut tables = vec![
         Section::new("gpus", sections::gpus(trace, window), 0, ""),
         Section::new("kernels", kernels(trace, window)?, 6, "name calls total_ns mean_ns percent"),
         Section::new("api", api(trace, window)?, 3, "name calls total_ns mean_ns percent errors"),
@@ -188,8 +201,27 @@ fn tables(trace: &Trace, window: Window) -> Result<Vec<Section<'_>>> {
             "name calls total_ns mean_ns bytes bytes_per_second",
         ),
         Section::new("ranges", ranges(trace, window)?, 4, "name calls total_ns mean_ns kernels kernel_ns"),
-        sections::gpu_time(trace, window)?,
-    ])
+    ];
+    if trace.row_count(Communication::TABLE) > 0 {
+        let shown = "name calls transfer_ns bytes bytes_per_second";
+        tables.push(Section::new("communication", communication::by_operation(trace, window)?, 3, shown));
+    }
+    if trace.row_count(Migration::TABLE) > 0 {
+        let shown = "name cause calls total_ns bytes bytes_per_second";
+        tables.push(Section::new("migrations", unified_memory::migrations(trace, window)?, 3, shown));
+    }
+    if trace.row_count(CpuSample::TABLE) > 0 {
+        let report = stacks::by_function(trace, &stacks::Samples::of(trace, window)?);
+        let top = if trace.is_host_only() { 8 } else { 3 };
+        tables.push(Section::new(
+            "stacks",
+            report,
+            top,
+            "function self_cpu_ns cpu_percent total_cpu_ns total_blocked_ns",
+        ));
+    }
+    tables.push(sections::gpu_time(trace, window)?);
+    Ok(tables)
 }
 
 fn warnings(trace: &Trace, sections: &[Section]) -> Vec<String> {

@@ -60,10 +60,14 @@ impl Page {
             Window::ALL => whole,
             _ => format!("{} to {} of {whole}", duration(inside.start), duration(inside.end)),
         };
-        let Overview { steps, findings, limit, .. } = overview;
+        let Overview { steps, readings, findings, limit, .. } = overview;
         let outside = sections::outside_in_words(&inside, &findings);
-        let prose =
-            steps.into_iter().chain(sections::inside_kernels(trace)).chain(clocks::note(trace)).collect();
+        let prose = steps
+            .into_iter()
+            .chain(readings)
+            .chain(sections::inside_kernels(trace))
+            .chain(clocks::note(trace))
+            .collect();
         Ok(Self { title: title(trace), extent, grids, prose, warnings, findings, outside, limit })
     }
 
@@ -188,8 +192,8 @@ fn table_lines(grids: &[Grid]) -> usize {
 
 /// Takes rows until the tables fit. A table's rows last by its weight, and one without rows is not shown.
 fn shrink(grids: &mut [Grid], room: usize) {
-    /// GPUs, kernels, calls, copies, ranges.
-    const WEIGHTS: [usize; 5] = [8, 6, 2, 1, 2];
+    /// GPUs, kernels, calls, copies, ranges, and those that only some traces have.
+    const WEIGHTS: [usize; 8] = [8, 6, 2, 1, 2, 2, 2, 2];
     while table_lines(grids) > room {
         let shown = grids.iter_mut().zip(WEIGHTS).filter(|(grid, _)| !grid.rows.is_empty());
         let Some((grid, _)) = shown.max_by_key(|(grid, weight)| 24 * grid.rows.len() / weight) else {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use roctape_collector::format::Row;
-use roctape_collector::format::tables::{PcSample, TracedInstruction};
+use roctape_collector::format::tables::{PcSample, Reading, TracedInstruction};
 
 use super::Section;
 use crate::model::{Result, Trace, Window};
@@ -178,4 +178,13 @@ pub(super) fn inside_kernels(trace: &Trace) -> Option<String> {
         [samples, _] => counted(samples, "PC sample", "PC samples"),
     };
     Some(format!("{what}: `roctape report pc` and `roctape annotate` look inside the kernels."))
+}
+
+/// Likewise.
+pub(super) fn readings(trace: &Trace) -> Option<String> {
+    let rows = Some(trace.row_count(Reading::TABLE)).filter(|&rows| rows > 0)?;
+    Some(format!(
+        "{} of sensors and counters: `roctape report telemetry`",
+        counted(rows, "reading", "readings")
+    ))
 }

@@ -6,13 +6,8 @@ use super::paths::{MAX_NODES, Node, OTHERS, Paths};
 use super::{Work, warn_of_kernels};
 use crate::model::{Result, Trace, Window};
 use crate::reports::{KERNELS, RANGES};
-use crate::table::{Field, Report, Shown, Unit};
+use crate::table::{Field, Report, Shown, Unit, indented};
 use crate::units::count;
-
-/// Unlike spaces, it survives in Markdown.
-const INDENT: &str = "· ";
-/// A deeper row says its depth, so that its name keeps some room.
-const MAX_INDENTS: usize = 10;
 
 struct Branch {
     name: String,
@@ -30,13 +25,6 @@ struct Host {
     cut: u64,
     total_ns: u128,
     self_ns: u128,
-}
-
-impl Branch {
-    fn label(&self) -> String {
-        let depth = if self.depth > MAX_INDENTS { format!("[{}] ", self.depth) } else { String::new() };
-        format!("{}{depth}{}", INDENT.repeat(self.depth.min(MAX_INDENTS)), self.name)
-    }
 }
 
 pub fn range_tree(trace: &Trace, window: Window) -> Result<Report<'_>> {
@@ -101,7 +89,8 @@ fn branches(trace: &Trace, paths: &Paths) -> Vec<Branch> {
 fn fields(is_any_cut: bool) -> Vec<Field<Branch>> {
     let field = Field::<Branch>::new;
     vec![
-        field("label", "Range", Unit::Name, |row| row.label().into()).shown(Shown::ToPeople),
+        field("label", "Range", Unit::Name, |row| indented(row.depth, &row.name).into())
+            .shown(Shown::ToPeople),
         field("name", "Range", Unit::Name, |row| row.name.as_str().into()).shown(Shown::ToPrograms),
         Field::data("path", Unit::Text, |row| row.path.as_str().into()),
         Field::data("depth", Unit::Id, |row| (row.depth as u64).into()),

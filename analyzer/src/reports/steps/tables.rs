@@ -32,6 +32,7 @@ pub fn report<'t>(trace: &'t Trace, asked: &Request) -> Result<Report<'t>> {
         }
     };
     report.notes.splice(0..0, prose::origins(trace, &all));
+    report.notes.extend(crate::reports::telemetry::energy_in_words(trace, &all)?);
     report.own_warnings.extend(prose::truncation(&all));
     Ok(report)
 }

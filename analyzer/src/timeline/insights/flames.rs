@@ -1,11 +1,11 @@
 //! The flame graphs that the panel offers. A new one is a function and a line in [`ALL`].
 
 use roctape_collector::format::Row;
-use roctape_collector::format::tables::{Kernel, PcSample, TracedInstruction};
+use roctape_collector::format::tables::{CpuSample, Kernel, LaunchStack, PcSample, TracedInstruction};
 use serde::Serialize;
 
 use super::flame::{Frame, Graph, Look};
-use super::{Remarks, code};
+use super::{Remarks, code, stacks};
 use crate::code::Measure;
 use crate::model::{Error, Result, Trace, Window};
 use crate::reports::{Launcher, Leaves};
@@ -31,12 +31,38 @@ const ALL: &[Flame] = &[
         title: "GPU time by range",
         unit: "ns",
         events: Some("kernels"),
-        // Where it could only be empty, a graph of the kernels' insides comes first.
+        // Where it could only be empty, another comes first.
         is_offered: |trace| {
             trace.row_count(Kernel::TABLE) > 0
-                || trace.row_count(PcSample::TABLE) == 0 && trace.row_count(TracedInstruction::TABLE) == 0
+                || [PcSample::TABLE, TracedInstruction::TABLE, CpuSample::TABLE]
+                    .iter()
+                    .all(|table| trace.row_count(table) == 0)
         },
         make: gpu_time,
+    },
+    Flame {
+        id: "launch",
+        title: "GPU time by launching stack",
+        unit: "ns",
+        events: Some("kernels"),
+        is_offered: |trace| trace.row_count(LaunchStack::TABLE) > 0,
+        make: stacks::launched,
+    },
+    Flame {
+        id: "cpu",
+        title: "CPU time by stack",
+        unit: "ns",
+        events: Some("samples"),
+        is_offered: |trace| trace.row_count(CpuSample::TABLE) > 0,
+        make: |trace, window| stacks::sampled(trace, window, false),
+    },
+    Flame {
+        id: "threads",
+        title: "Threads' time, running and blocked",
+        unit: "ns",
+        events: Some("samples"),
+        is_offered: |trace| trace.row_count(CpuSample::TABLE) > 0,
+        make: |trace, window| stacks::sampled(trace, window, true),
     },
     Flame {
         id: "source",

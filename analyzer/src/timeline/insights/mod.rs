@@ -6,6 +6,7 @@ mod flame;
 mod flames;
 mod naming;
 mod pack;
+mod stacks;
 mod table;
 
 use serde::{Deserialize, Serialize};
@@ -83,7 +84,7 @@ struct Remarks {
 impl Remarks {
     fn of(trace: &Trace, report: &Report) -> Self {
         // The page has a badge for the one warning that is no problem: that the trace is simulated.
-        let mut warnings = trace.problems();
+        let mut warnings = [trace.problems(), trace.symbol_warnings()].concat();
         for warning in &report.own_warnings {
             if !warnings.contains(warning) {
                 warnings.push(warning.clone());

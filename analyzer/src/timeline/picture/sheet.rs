@@ -181,9 +181,8 @@ impl<'a> Sheet<'a> {
 
 fn peak(counter: &Counter) -> String {
     match counter.unit {
-        Unit::Bytes => units::bytes(counter.max as u128),
-        _ if counter.max >= 0.0 && counter.max.fract() == 0.0 => units::count(counter.max as u128),
-        _ => format!("{:.2}", counter.max),
+        Unit::Count => units::count(counter.max as u128),
+        Unit::Of(unit) => units::reading(counter.max, unit),
     }
 }
 

@@ -45,5 +45,12 @@ table! {
         bytes: Option<u64>,
         /// Whether the call returned only once the caller's part was done.
         blocking: bool,
+        /// When RCCL had launched its kernels: at the end of the call, or of the group that the call is in.
+        launched_ns: Option<u64> as Time,
     }
+}
+
+impl Communication {
+    /// The `communicator` that is `MPI_COMM_WORLD`.
+    pub const WORLD: u64 = 1;
 }

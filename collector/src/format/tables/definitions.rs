@@ -56,7 +56,7 @@ impl Domain {
 
     /// Whether its rows are ranges of the kind `function`.
     pub fn has_function_ranges(self) -> bool {
-        matches!(self, Self::Functions | Self::Wrapped | Self::Python | Self::Kokkos)
+        matches!(self, Self::Functions | Self::Wrapped | Self::Python | Self::Kokkos | Self::OpenMp)
     }
 
     pub fn is_telemetry(self) -> bool {

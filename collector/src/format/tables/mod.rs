@@ -7,6 +7,7 @@ mod program;
 mod readings;
 mod recording;
 mod stacks;
+mod unified_memory;
 
 pub use self::communication::*;
 pub use self::definitions::*;
@@ -15,6 +16,7 @@ pub use self::program::*;
 pub use self::readings::*;
 pub use self::recording::*;
 pub use self::stacks::*;
+pub use self::unified_memory::*;
 use super::schema::{Cell, Column, MAX_COLUMNS, Meaning, Row, Shape, Span, Storage, Table, choice, table};
 use super::texts::TextId;
 
@@ -53,6 +55,8 @@ pub const ALL: &[&Table] = &[
     LaunchStack::TABLE,
     Communication::TABLE,
     Reading::TABLE,
+    PageFault::TABLE,
+    Migration::TABLE,
 ];
 
 /// The table with this id, unless a later version of roctape added it.
@@ -77,6 +81,8 @@ pub const EVENTS: &[&Table] = &[
     LaunchStack::TABLE,
     Communication::TABLE,
     Reading::TABLE,
+    PageFault::TABLE,
+    Migration::TABLE,
 ];
 
 /// Keys of the `properties` table.
@@ -119,6 +125,8 @@ pub mod key {
     pub const PC_SAMPLING_INTERVAL_PREFIX: &str = "pc_sampling_interval.";
     /// How many samples the hardware marked as invalid, which have no rows.
     pub const PC_SAMPLES_INVALID: &str = "pc_samples_invalid";
+    /// How CPU stacks were sampled, as in `100 Hz by perf events`.
+    pub const CPU_SAMPLING: &str = "cpu_sampling";
     /// Followed by a library's file name; the value is its path.
     pub const LIBRARY_PREFIX: &str = "library.";
     /// Followed by the name of a rank or ROCm variable.

@@ -11,7 +11,6 @@ choice! {
         PerSecond = "per-second",
         Hertz = "hertz",
         Watts = "watts",
-        Joules = "joules",
         Celsius = "celsius",
     }
 }
@@ -29,5 +28,16 @@ table! {
         unit: Option<Unit>,
         /// The value.
         value: f64,
+        /// The time before the reading that it stands for; unknown for a counter, which holds until it is set again.
+        interval_ns: Option<u64>,
     }
+}
+
+/// The names of the GPU's readings that analyses rely on.
+pub mod sensor {
+    pub const BUSY: &str = "Busy";
+    pub const CLOCK: &str = "Clock";
+    pub const POWER: &str = "Power";
+    /// A share of the time. Where the GPU says why, ` by ` and the cause follow.
+    pub const THROTTLED: &str = "Throttled";
 }

@@ -31,6 +31,8 @@ choice! {
         Imported = "imported",
         /// The SDK's buffer had no room for them.
         SdkBuffer = "sdk-buffer",
+        /// The driver's queue of page faults and migrations had no room for them.
+        Driver = "driver",
     }
 }
 

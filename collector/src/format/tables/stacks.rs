@@ -27,15 +27,17 @@ choice! {
 }
 
 table! {
-    /// Where a thread was.
+    /// Where a thread was, at one sample or at several in a row.
     Instant CpuSample = (30, "cpu_samples") {
         /// The thread.
         thread: Option<u64>,
         /// Whether it was on a CPU.
         state: Option<ThreadState>,
-        /// How much of the thread's time the sample stands for.
+        /// How many samples the row stands for.
+        samples: u64,
+        /// How much of the thread's time they stand for.
         weight_ns: u64,
-        /// Its frames, innermost first, each as `MODULE:ADDRESS`.
+        /// Its frames, innermost first, each as `MODULE:ADDRESS`; unknown for CPU time that could not be sampled.
         stack: Option<TextId>,
         /// Whether the outer frames could not be followed.
         truncated: bool,

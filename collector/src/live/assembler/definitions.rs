@@ -2,7 +2,7 @@
 
 use super::Assembler;
 use super::launches::column;
-use crate::format::tables::{CodeObject, Counter, Kernel, PcSample, Symbol, Transfer, Trigger};
+use crate::format::tables::{CodeObject, Counter, CpuSample, Kernel, PcSample, Symbol, Transfer, Trigger};
 use crate::format::{Cell, Row, Table, file_header};
 use crate::live::catalog::{Definition, Key};
 use crate::live::triggers::Reason;
@@ -59,4 +59,11 @@ pub(super) fn of_sample(table: &Table, words: &[u64]) -> impl Iterator<Item = Ke
     let PcSample { symbol, code_object, .. } = sample.unwrap_or_default();
     let keys = [(Symbol::TABLE, symbol), (CodeObject::TABLE, code_object)];
     keys.into_iter().filter_map(|(table, id)| Some(Key::of(table, id?)))
+}
+
+/// A thread that is only sampled has no ring, by which its name would be kept.
+pub(super) fn of_cpu_sample(table: &Table, words: &[u64]) -> impl Iterator<Item = Key> + use<> {
+    const THREAD: usize = CpuSample::TABLE.position("thread");
+    let thread = (table.id == CpuSample::TABLE.id).then(|| Cell::from_word(words[THREAD]));
+    thread.flatten().into_iter().flat_map(Key::thread_names)
 }

@@ -339,6 +339,7 @@ impl Assembler {
         } else {
             self.need(definitions::symbol_of(table, words));
             self.need(definitions::of_sample(table, words));
+            self.need(definitions::of_cpu_sample(table, words));
             self.encoder.push_words(table, words, &self.texts);
         }
     }

@@ -4,6 +4,7 @@
 #include <rocprofiler-sdk-roctx/roctx.h>
 #include <standin/hsa_calls.h>
 #include <standin/image.h>
+#include <standin/library_calls.h>
 
 STANDIN_TABLE(hip_runtime_table, HIP_RUNTIME_CALLS);
 STANDIN_TABLE(hip_compiler_table, HIP_COMPILER_CALLS);
@@ -47,5 +48,5 @@ struct hsa_table {
     const struct device_observer *observer; // Set by the SDK.
 };
 
-// Gives the tables of "hip", "hip_compiler", "hsa" or "roctx" to the SDK, if a tool wants one.
+// Gives the tables of a runtime, such as "hip" or "rccl", to the SDK, if a tool wants one.
 void standin_register_tables(const char *runtime, uint64_t version, void **tables, uint64_t count);

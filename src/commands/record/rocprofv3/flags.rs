@@ -17,11 +17,16 @@ const TRACING: &[(Domain, &[&str])] = &[
     (HsaAmd, &["hsa-amd-trace", "hsa-trace", "sys-trace"]),
     (HsaImage, &["hsa-image-trace", "hsa-trace", "sys-trace"]),
     (HsaFinalizer, &["hsa-finalizer-trace", "hsa-trace", "sys-trace"]),
-    (Markers, &["marker-trace", "runtime-trace", "sys-trace"]),
+    (Markers, &["marker-trace", "runtime-trace", "sys-trace", "kokkos-trace", "ompt-trace"]),
     (Kernels, &["kernel-trace", "runtime-trace", "sys-trace"]),
     (Copies, &["memory-copy-trace", "runtime-trace", "sys-trace"]),
     (Allocations, &["memory-allocation-trace", "runtime-trace", "sys-trace"]),
     (Scratch, &["scratch-memory-trace", "runtime-trace", "sys-trace"]),
+    (Rccl, &["rccl-trace", "runtime-trace", "sys-trace"]),
+    (RocDecode, &["rocdecode-trace", "runtime-trace", "sys-trace"]),
+    (RocJpeg, &["rocjpeg-trace", "runtime-trace", "sys-trace"]),
+    (Kokkos, &["kokkos-trace"]),
+    (OpenMp, &["ompt-trace"]),
 ];
 /// Turning one of these off takes nothing away that a switch after it has asked for.
 const ONLY_ADD: [&str; 2] = ["runtime-trace", "sys-trace"];

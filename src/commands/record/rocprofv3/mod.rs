@@ -116,7 +116,7 @@ impl Flags {
         let selection = Selection {
             domains: self.domains(has_counters)?,
             truncate,
-            rename: self.is_on("kernel-rename")?,
+            rename: self.is_on("kernel-rename")? || self.is_on("kokkos-trace")?,
         };
         let agents = [
             ("relative", AgentIndex::Relative),

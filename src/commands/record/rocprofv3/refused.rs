@@ -16,14 +16,9 @@ const GROUPS: &[(&str, &str)] = &[
         "roctape records no thread trace. Use rocprofv3 for that run",
     ),
     (
-        "rccl-trace? rocdecode-trace? rocjpeg-trace? rocshmem-trace? hipfile-trace? ompt-trace?",
+        "rocshmem-trace? hipfile-trace?",
         "roctape does not trace that library's calls. Leave the flag out: its kernels and HIP calls are \
          still recorded",
-    ),
-    (
-        "kokkos-trace?",
-        "set KOKKOS_TOOLS_LIBS to ROCm's librocprofiler-sdk-tool-kokkosp.so, and pass --marker-trace \
-         --kernel-rename",
     ),
     (
         "hip-graph-trace? hip-event-trace?",
@@ -31,7 +26,7 @@ const GROUPS: &[(&str, &str)] = &[
     ),
     (
         "kfd-trace? kfd-page-migration-trace? kfd-page-mapping-trace? kfd-queue-trace? kfd-dropped-events-trace?",
-        "roctape does not trace the driver's events. Use rocprofv3 for that run",
+        "for page faults and migrations, pass --trace unified-memory. For the driver's other events, use rocprofv3",
     ),
     ("input/i", "give the file's settings as flags, or put roctape's own options in a --config file"),
     ("output-config?", "leave it out: `roctape info` says what was recorded, and how"),

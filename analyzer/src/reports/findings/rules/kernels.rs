@@ -1,8 +1,12 @@
 //! Kernels that are too short, too late, too narrow, or that spill.
 
+use roctape_collector::format::Row;
+use roctape_collector::format::tables::CpuSample;
+
 use super::super::events::{compute_units, workgroups};
 use super::{Case, Cause, Evidence, Finding, Wording};
 use crate::model::Result;
+use crate::reports::Idle;
 use crate::units::{bytes, count, counted, duration, percent};
 
 /// Fewer are not worth a graph.
@@ -50,7 +54,13 @@ pub(super) fn host_bound(case: &Case) -> Result<Vec<Finding>> {
         title: "The GPU waits for the host's own code",
         advice: "Prepare the next work while the GPU runs. `roctape report idle` names the ranges.",
     };
-    case.charged(Cause::HostCode, wording, |seen| gaps(seen, "with nothing launched"))
+    let mut found = case.charged(Cause::HostCode, wording, |seen| gaps(seen, "with nothing launched"))?;
+    let is_sampled = case.trace.row_count(CpuSample::TABLE) > 0;
+    if let Some((finding, window)) = found.first_mut().zip(case.window()).filter(|_| is_sampled) {
+        let blame = Idle::of(case.trace, window)?.blame_in_words();
+        finding.evidence += &blame.map(|blame| format!(" {blame}")).unwrap_or_default();
+    }
+    Ok(found)
 }
 
 pub(super) fn unexplained_gaps(case: &Case) -> Result<Vec<Finding>> {

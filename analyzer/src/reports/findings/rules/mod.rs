@@ -4,6 +4,7 @@ mod calls;
 mod failures;
 mod job;
 mod kernels;
+mod machine;
 
 use roctape_collector::format::tables::{Call, Kernel, Transfer};
 use roctape_collector::format::{Row, TextId};
@@ -37,6 +38,7 @@ pub(super) const IDS: &[&str] = &[
     "exposed-communication",
     "straggler",
     "slow-steps",
+    "throttling",
 ];
 
 type Rule = fn(&Case) -> Result<Vec<Finding>>;
@@ -56,6 +58,7 @@ pub(super) const ALL: &[Rule] = &[
     kernels::scratch,
     job::communication,
     job::slow_steps,
+    machine::throttling,
 ];
 
 /// What the rules judge by.
@@ -87,6 +90,11 @@ impl Wording {
 }
 
 impl Case<'_> {
+    /// When the loop ran, if any kernel did.
+    fn window(&self) -> Option<Window> {
+        self.sweep.during.as_ref().map(|during| Window { since_ns: during.start, until_ns: during.end })
+    }
+
     /// The finding for a cause, if it has cost enough.
     fn charged(
         &self,

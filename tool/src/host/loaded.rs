@@ -1,0 +1,123 @@
+//! The process's executable and shared libraries, as they lie in memory.
+
+use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
+
+use libc::{Elf64_Phdr, dl_phdr_info};
+
+use crate::fault::guarded;
+
+/// A child that is forked during a walk would find the loader's list locked for good.
+static WALKS: RwLock<()> = RwLock::new(());
+
+pub type NoWalks = RwLockWriteGuard<'static, ()>;
+
+pub fn hold_walks() -> NoWalks {
+    WALKS.write().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The loader's list, while nothing can be added to it or unmapped.
+pub struct Loaded {
+    /// How many libraries have been loaded so far, and how many unloaded.
+    pub changes: (u64, u64),
+}
+
+/// Other threads may wait meanwhile to load a library or throw, so `work` must not take the registry.
+pub fn while_loaded<T>(work: impl FnOnce(&Loaded) -> T) -> Option<T> {
+    let _walk = WALKS.read().unwrap_or_else(PoisonError::into_inner);
+    let (mut work, mut result) = (Some(work), None);
+    iterate(&mut |first| {
+        let loaded = Loaded { changes: (first.dlpi_adds, first.dlpi_subs) };
+        result = work.take().and_then(|work| guarded(|| work(&loaded)));
+        false
+    });
+    result
+}
+
+/// `visit` returns whether to go on.
+fn iterate(mut visit: &mut dyn FnMut(&dl_phdr_info) -> bool) {
+    unsafe extern "C" fn pass_on(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid entry, and `visit` is the reference below.
+        c_int::from(!unsafe { (*visit.cast::<&mut dyn FnMut(&dl_phdr_info) -> bool>())(&*info) })
+    }
+    // SAFETY: `pass_on` is only called before this returns.
+    unsafe { libc::dl_iterate_phdr(Some(pass_on), (&raw mut visit).cast()) };
+}
+
+impl Loaded {
+    /// In the order that they were loaded.
+    pub fn images(&self) -> Vec<Image<'_>> {
+        let mut images = Vec::new();
+        iterate(&mut |info| {
+            // SAFETY: the name and the headers last while the library is loaded.
+            images.push(unsafe {
+                Image {
+                    bias: info.dlpi_addr,
+                    name: Path::new(OsStr::from_bytes(CStr::from_ptr(info.dlpi_name).to_bytes())),
+                    headers: std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
+                }
+            });
+            true
+        });
+        images
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Image<'a> {
+    /// What is added to an address of the file.
+    pub bias: u64,
+    /// Empty for the executable.
+    pub name: &'a Path,
+    headers: &'a [Elf64_Phdr],
+}
+
+impl<'a> Image<'a> {
+    /// The addresses and `PF_*` flags of the segments of a `PT_*` kind.
+    pub fn segments(self, kind: u32) -> impl Iterator<Item = (Range<u64>, u32)> {
+        self.headers.iter().filter(move |header| header.p_type == kind).map(move |header| {
+            let start = self.bias.wrapping_add(header.p_vaddr);
+            (start..start + header.p_memsz, header.p_flags)
+        })
+    }
+
+    pub fn segment_at(self, address: u64) -> Option<(Range<u64>, u32)> {
+        self.segments(libc::PT_LOAD).find(|(addresses, _)| addresses.contains(&address))
+    }
+
+    /// What lies from an address to the end of its segment.
+    pub fn bytes_from(self, address: u64) -> Option<&'a [u8]> {
+        let (addresses, _) = self.segment_at(address).filter(|(_, flags)| flags & libc::PF_R != 0)?;
+        let start = std::ptr::with_exposed_provenance(address as usize);
+        // SAFETY: the segment is mapped and readable.
+        Some(unsafe { std::slice::from_raw_parts(start, (addresses.end - address) as usize) })
+    }
+
+    pub fn build_id(self) -> Option<&'a [u8]> {
+        const GNU_BUILD_ID: usize = 3;
+        self.segments(libc::PT_NOTE).find_map(|(addresses, _)| {
+            let mut notes =
+                self.bytes_from(addresses.start)?.get(..(addresses.end - addresses.start) as usize)?;
+            loop {
+                let word = |at: usize| Some(u32::from_le_bytes(*notes.get(at..)?.first_chunk()?) as usize);
+                let (name_bytes, value_bytes, kind) = (word(0)?, word(4)?, word(8)?);
+                let value = notes.get(12 + name_bytes.next_multiple_of(4)..)?;
+                if kind == GNU_BUILD_ID && notes[12..].starts_with(b"GNU\0") {
+                    return value.get(..value_bytes);
+                }
+                notes = value.get(value_bytes.next_multiple_of(4)..)?;
+            }
+        })
+    }
+}
+
+/// The file of an [`Image::name`].
+pub fn file_of(name: &Path) -> PathBuf {
+    match name.as_os_str().is_empty() {
+        true => std::env::current_exe().unwrap_or_default(),
+        false => name.canonicalize().unwrap_or_else(|_| name.into()),
+    }
+}
