@@ -273,7 +273,7 @@ fn what_we_lack_is_refused_by_name_before_the_program_starts() {
         ("-E mine.yaml --att", "--extra-counters (-E) is not supported: roctape collects"),
         ("--pmc SQ_WAVES GRBM_COUNT --att", "--att is not supported"),
         ("-i in.yaml", "--input (-i) is not supported"),
-        ("-r --rccl-trace", "--rccl-trace is not supported"),
+        ("-r --rocshmem-trace", "--rocshmem-trace is not supported"),
         ("--attach-children", "--attach-children is not supported"),
         ("--kfd-queue-trace=1", "--kfd-queue-trace is not supported"),
         ("-f csv json", "format json is not supported"),

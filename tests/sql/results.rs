@@ -30,7 +30,7 @@ fn every_listed_table_can_be_read() {
     let count = |row: &serde_json::Value| format!("(SELECT count(*) FROM {})", row["name"]);
     let counts: Vec<_> = tables["rows"].as_array().unwrap().iter().map(count).collect();
     let answer = lines(&trace, &format!("SELECT {}", counts.join(", ")), "").remove(0);
-    assert!(answer.starts_with("6,4,1,4,2,5,0,") && answer.ends_with(",3,0,3,1"), "{answer}");
+    assert!(answer.starts_with("6,4,1,4,2,5,0,") && answer.ends_with(",3,0,0,3,1"), "{answer}");
 }
 
 #[test]

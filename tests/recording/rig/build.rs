@@ -51,6 +51,18 @@ impl Rig {
         cached(command, Path::new(source).file_stem().unwrap().as_ref())
     }
 
+    /// Compiles one of the tests' programs that needs no ROCm.
+    pub fn build_with(&self, compiler: &str, name: &str, flags: &[&str]) -> PathBuf {
+        let mut command = Command::new(compiler);
+        let source = format!("tests/recording/programs/{name}");
+        command
+            .current_dir(CHECKOUT)
+            .args(["-O2", "-Itool/include", &source])
+            .args(flags)
+            .args(["-pthread", "-ldl"]);
+        cached(command, Path::new(name).file_stem().unwrap().as_ref())
+    }
+
     fn compiler(&self) -> PathBuf {
         if self.is_standin() {
             return "cc".into();

@@ -50,8 +50,16 @@ impl<'a> Trace<'a> {
         self.process().rows(table)
     }
 
+    /// The kind may have options after it.
     pub fn report(&self, kind: &str) -> Rows {
-        self.json(&["report", kind])
+        self.json(&[&["report"], &*Vec::from_iter(kind.split(' '))].concat())
+    }
+
+    /// What a command prints for people, with its warnings.
+    pub fn printed(&self, command: &str) -> String {
+        let words: Vec<_> = command.split(' ').collect();
+        let finished = self.rig.roctape(&words).arg(&self.folder).succeeds();
+        (finished.stdout + &finished.stderr).split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     pub fn info(&self) -> Rows {
