@@ -19,6 +19,7 @@ from process import BenchError
 from reading import reading
 from runs import Bench
 from scaling import scaling
+from sources import sources
 from table import Row, markdown
 from viewing import viewing
 
@@ -33,6 +34,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "importing": importing,
     "scaling": scaling,
     "idle": idle,
+    "sources": sources,
     "instructions": instructions,
 }
 DEFAULT_SECTIONS = [name for name in SECTIONS if name != "instructions"]
