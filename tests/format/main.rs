@@ -12,13 +12,14 @@ use std::process::{Command, Output};
 
 use serde_json::{Value, json};
 
-const FIXTURES: [&str; 4] = ["steps", "graph", "killed", "hung"];
+const FIXTURES: [&str; 8] = ["steps", "graph", "killed", "hung", "sampled", "launched", "mpi", "paging"];
 const SCALE: &str = "void scale<float>(float*)";
 const REDUCE: &str = "reduce(float*, int)";
 
 fn fixture(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1").join(name);
-    fs::read_dir(folder).unwrap().next().unwrap().unwrap().path()
+    let mut files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    files.find(|file| file.extension().is_some_and(|ending| ending == "roctape")).unwrap()
 }
 
 fn roctape(words: &[&str], trace: &Path) -> Output {
@@ -99,6 +100,50 @@ fn version_1_of_a_hung_process_is_read() {
     {
         assert!(last.as_array().unwrap().contains(&json!(expected)), "{last}");
     }
+}
+
+#[test]
+fn version_1_stacks_have_their_names_without_the_program() {
+    let sampled = fixture("sampled");
+    // The program spends 0.8 s and 0.2 s in them, and the last sample is lost to its exit.
+    assert_eq!(
+        columns(&["report", "stacks", "--limit", "2"], &sampled, &["function", "total_samples"]),
+        json!([["heavy", 79], ["light", 20]])
+    );
+    assert_eq!(
+        columns(&["report", "telemetry"], &sampled, &["name", "unit"]),
+        json!([["CPU", "percent"], ["Resident memory", "bytes"]])
+    );
+    assert_eq!(
+        columns(
+            &["report", "stacks", "--by", "launch"],
+            &fixture("launched"),
+            &["name", "function", "kernels"]
+        ),
+        json!([[REDUCE, "backward", 10], [SCALE, "forward", 20]])
+    );
+}
+
+#[test]
+fn version_1_messages_and_migrations_are_read() {
+    // A hundred doubles, five ints and three chars.
+    assert_eq!(
+        columns(
+            &["report", "communication", "--by", "peer"],
+            &fixture("mpi"),
+            &["sender", "receiver", "bytes"]
+        ),
+        json!([[0, 1, 800 + 20 + 3]])
+    );
+    let paging = fixture("paging");
+    assert_eq!(
+        columns(&["report", "unified-memory"], &paging, &["cause", "bytes"]),
+        json!([["gpu-fault", 512 * 4096], ["cpu-fault", 16 * 4096], ["prefetch", 0]])
+    );
+    assert_eq!(
+        columns(&["report", "unified-memory", "--by", "fault"], &paging, &["access", "total_ns"]),
+        json!([["write", 101_000], ["read", 300]])
+    );
 }
 
 #[test]

@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use roctape_analyzer::model::{self, Window};
+use roctape_analyzer::timeline::insights::{Question, answer};
+
 use super::{assert_near, machine, record};
 use crate::rig::{Finished, Loading, Rig, Rows, Trace, assert_contains, files_in, number};
 
@@ -13,6 +16,15 @@ fn split(rig: &Rig) -> std::path::PathBuf {
 
 fn of(stacks: &Rows, function: &str, column: &str) -> f64 {
     number(&stacks.with("function", function).one(), column) as f64
+}
+
+/// The width of a function's frames in one of the timeline's flame graphs.
+fn flame_ns(trace: &Trace, graph: &str, function: &str) -> f64 {
+    let opened = model::Trace::open(&[&trace.folder]).unwrap();
+    let graph = answer(&opened, Window::ALL, &Question::Flame { id: graph.into() }).unwrap();
+    let frames = graph["frames"].as_array().unwrap().iter();
+    let own = frames.filter(|frame| graph["names"][frame[1].as_f64().unwrap() as usize]["name"] == function);
+    own.map(|frame| frame[2].as_f64().unwrap()).sum()
 }
 
 fn assert_split(finished: &Finished) {
@@ -40,6 +52,8 @@ fn an_80_20_split_is_sampled_and_a_sleeping_thread_is_seen_but_not_woken() {
     let names: Vec<_> =
         threads.lines("name function").iter().map(|line| line.replace(char::is_numeric, "")).collect();
     assert_eq!(names, ["split () heavy", "sleeper () doze"]);
+    assert_near(flame_ns(&trace, "cpu", "heavy"), 8e8, 8e7);
+    assert!(flame_ns(&trace, "threads", "doze") > 10.0 * flame_ns(&trace, "cpu", "doze"));
 
     rig.roctape(&["export", "--to=folded", "-o", "folded"]).arg(&trace.folder).succeeds();
     let folded = fs::read_to_string(rig.path("folded")).unwrap();
@@ -111,6 +125,7 @@ fn gaps_and_launches_name_their_functions(rig: &Rig) {
         assert_eq!((row["name"].as_str(), number(&row, "kernels")), (Some(kernel), kernels));
         assert!(row["stack"].as_str().unwrap().ends_with(&format!(" > main > {function}")), "{row}");
     }
+    assert_eq!(flame_ns(&trace, "launch", "forward"), 20.0 * 256.0);
     let query = "SELECT function, count(*) FROM launch_stacks GROUP BY 1 ORDER BY 1";
     let counted = rig.roctape(&["sql", "--format=csv"]).arg(&trace.folder).arg(query).succeeds().stdout;
     assert_eq!(Vec::from_iter(counted.lines().skip(1)), ["backward,10", "forward,20"]);
