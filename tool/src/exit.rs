@@ -15,13 +15,17 @@ const HSA_SUCCESS: u32 = 0;
 
 /// The `_exit` that ours stands in front of. It is looked up at load, since `dlsym` is not safe in a signal handler.
 static NEXT_EXIT: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+static LOADED_IN: AtomicU32 = AtomicU32::new(0);
 static INHERITS_GPU: AtomicBool = AtomicBool::new(false);
 
 #[used]
 #[unsafe(link_section = ".init_array")]
 static AT_LOAD: extern "C" fn() = {
     extern "C" fn at_exit() {
-        guarded(warn_if_never_called);
+        // A forked child may have inherited the loader's list while another thread had it locked.
+        if LOADED_IN.load(Ordering::Relaxed) == std::process::id() {
+            guarded(warn_if_never_called);
+        }
         // With the SDK, its finaliser has done this by now.
         if startup::is_prepared() && !control::is_over() {
             guarded(|| recorder::registry().windows.end());
@@ -29,6 +33,7 @@ static AT_LOAD: extern "C" fn() = {
         }
     }
     extern "C" fn at_load() {
+        LOADED_IN.store(std::process::id(), Ordering::Relaxed);
         // SAFETY: the name is a C string. The handler also runs if the library is unloaded.
         unsafe {
             NEXT_EXIT.store(libc::dlsym(libc::RTLD_NEXT, c"_exit".as_ptr()), Ordering::Relaxed);

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use roctape_collector::format::tables::{Domain, Outcome, Reading, SourceState, Unit};
-use roctape_collector::live::{Asker, KeptErrno, SnapshotError, now_ns};
+use roctape_collector::live::{Asker, SlowPath, SnapshotError, now_ns};
 
 use crate::fault::guarded;
 use crate::table::markers::{self, text};
@@ -74,7 +74,7 @@ fn annotate(action: impl FnOnce()) -> c_int {
     static IS_READY: AtomicBool = AtomicBool::new(false);
     #[cold]
     fn get_ready() {
-        let _errno = KeptErrno::keep();
+        let _slow = SlowPath::enter();
         startup::prepare();
         if startup::options().traces(Domain::Markers) {
             recorder::registry().set_source(Domain::Markers, SourceState::Traced, None);

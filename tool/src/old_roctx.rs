@@ -10,7 +10,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use rocprof_sys::{Library, loaded_libraries};
-use roctape_collector::live::KeptErrno;
+use roctape_collector::live::SlowPath;
 use roctape_collector::options::Options;
 use roctape_collector::surroundings::{is_library, library, library_in};
 
@@ -60,7 +60,7 @@ fn is_wanted() -> bool {
 /// The function in the new roctx if there is one to be had, or else the one that the program would have called.
 #[cold]
 fn find(symbol: &CStr) -> Option<*mut c_void> {
-    let _errno = KeptErrno::keep();
+    let _slow = SlowPath::enter();
     let loaded = loaded_libraries();
     let loaded_copy = |name| loaded.iter().find(|path| is_library(path, name)).cloned();
     let beside_sdk =

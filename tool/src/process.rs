@@ -62,11 +62,10 @@ fn own_start_ns() -> Option<u64> {
 }
 
 /// Whether the process has worked or lasted for longer than a shell's helper does.
-pub fn has_settled() -> bool {
+pub fn has_settled(began_ns: u64) -> bool {
     const MIN_WORK: Duration = Duration::from_millis(30);
     const MIN_AGE_NS: u64 = 250_000_000;
-    cpu_time() >= MIN_WORK
-        || own_start_ns().is_none_or(|start_ns| now_ns().saturating_sub(start_ns) >= MIN_AGE_NS)
+    cpu_time() >= MIN_WORK || now_ns().saturating_sub(began_ns) >= MIN_AGE_NS
 }
 
 pub fn cpu_time() -> Duration {

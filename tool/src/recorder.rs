@@ -14,7 +14,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use roctape_collector::control::Domains;
 use roctape_collector::flight::FlightOptions;
 use roctape_collector::format::tables::{Domain, Operation, Outcome, Property, Source, SourceState, key};
-use roctape_collector::live::{KeptErrno, Session, SessionConfig, operation_id};
+use roctape_collector::live::{Session, SessionConfig, SlowPath, operation_id};
 
 use crate::callbacks::symbols::Symbols;
 use crate::control::{self, Switches};
@@ -120,11 +120,12 @@ pub fn session() -> Option<&'static Session> {
     running_session().or_else(|| start(Registry::read_surroundings))
 }
 
-/// Likewise for a thread of ours, which must call it before it produces. A sampler should not turn each
+/// Likewise for a thread of ours. A sampler should not turn each
 /// helper of a shell script into a file, so there is no session before the process has done something.
-pub fn session_once_settled() -> Option<&'static Session> {
-    running_session()
-        .or_else(|| process::has_settled().then(|| start(|registry| registry.surroundings.clone()))?)
+pub fn session_once_settled(began_ns: u64) -> Option<&'static Session> {
+    running_session().or_else(|| {
+        process::has_settled(began_ns).then(|| start(|registry| registry.surroundings.clone()))?
+    })
 }
 
 #[cold]
@@ -132,7 +133,7 @@ fn start(surroundings: fn(&Registry) -> Option<Surroundings>) -> Option<&'static
     if control::is_over() || thread::is_unloading() {
         return None;
     }
-    let _errno = KeptErrno::keep();
+    let _slow = SlowPath::enter();
     let mut registry = registry();
     if running().is_none() {
         let Surroundings { config, properties, rank } = surroundings(&registry)?;
@@ -170,7 +171,7 @@ pub fn finish(outcome: Outcome) -> bool {
 }
 
 pub fn finish_at_exit() {
-    if !control::is_over() {
+    if !control::is_over() && (host::can_list_libraries() || registry().uses_gpu) {
         runtimes::note_libraries();
     }
     finish(Outcome::Finished);
@@ -268,7 +269,8 @@ pub fn handle_forks() {
         thread::forget_after_fork();
         callbacks::in_flight::forget_after_fork();
         crate::pc_sampling::forget_after_fork();
-        if let Some((_, mut registry)) = HELD_ACROSS_FORK.take().map(ManuallyDrop::into_inner) {
+        if let Some((no_walks, mut registry)) = HELD_ACROSS_FORK.take().map(ManuallyDrop::into_inner) {
+            no_walks.end_in_child();
             registry.symbols.forget_announcements();
             registry.restart_ranges_after_fork();
             if registry.uses_gpu {

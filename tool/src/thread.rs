@@ -10,7 +10,7 @@ use std::sync::atomic::{Ordering, compiler_fence, fence};
 use once_cell::sync::OnceCell;
 use roctape_collector::control::Domains;
 use roctape_collector::format::tables::{Domain, Label, LossCause, Subject};
-use roctape_collector::live::{KeptErrno, Producer, now_ns};
+use roctape_collector::live::{Producer, SlowPath, now_ns};
 
 use crate::control::{self, EPOCH, GATE, HAS_EDGES};
 use crate::fault::guarded;
@@ -115,7 +115,7 @@ impl Thread {
     fn recorded_by_itself(&self) -> Domains {
         let epoch = EPOCH.load(Ordering::Acquire);
         if self.recording_at.get().0 != epoch {
-            let _errno = KeptErrno::keep();
+            let _slow = SlowPath::enter();
             self.recording_at.set((epoch, recorder::registry().switches.recorded_of(self.id())));
         }
         self.recording_at.get().1
@@ -180,7 +180,7 @@ pub fn count_loss(cause: LossCause) {
 
 #[cold]
 fn attach(id: u32, slot: &mut Option<Producer>) {
-    let _errno = KeptErrno::keep();
+    let _slow = SlowPath::enter();
     let Some(session) = recorder::session() else { return };
     let Some(mut producer) = session.producer(id) else { return session.count_loss(LossCause::NoRing) };
     let mut name = [0; 17];

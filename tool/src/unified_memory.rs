@@ -1,6 +1,7 @@
 //! Page faults and migrations. The SDK has them only through a buffer, which a thread of ours flushes.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -12,7 +13,7 @@ use roctape_collector::live::Producer;
 
 use crate::callbacks::gpu::{device_of, is_gpu};
 use crate::fault::guarded;
-use crate::host::polling;
+use crate::host::polling::Poller;
 use crate::{recorder, thread};
 
 /// As the collector's.
@@ -38,9 +39,14 @@ pub fn configure(sdk: &'static Sdk, context: Context) -> Result<(), Error> {
 
 /// When the process is about to use the GPU.
 pub fn begin() {
+    let poll = || {
+        flush(true);
+        ControlFlow::Continue(())
+    };
     if SERVICE.get().is_some()
         && !HAS_BEGUN.swap(true, Ordering::Relaxed)
-        && let Err(cause) = polling::every(FLUSH_PERIOD, "roctape-paging", || flush(true))
+        && let Err(cause) =
+            (Poller { name: "roctape-paging", period: FLUSH_PERIOD, opens_files: false, poll }).start()
     {
         recorder::registry().warn("unified-memory", format!("unified memory events come late: {cause}"));
     }

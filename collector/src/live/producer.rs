@@ -7,6 +7,7 @@
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use super::SlowPath;
 use super::clock::Clock;
 use super::frames::{Frames, MAX_FRAMES};
 use super::record::{CallArgs, Header, Kind, PREFIX_WORDS, RowTexts, flag};
@@ -314,7 +315,7 @@ impl Producer {
     fn make_room(&mut self, words: u64) -> bool {
         let (needed, quarter) = (self.writer.position() + words, self.writer.capacity() / 4);
         let mut waiting_since = None;
-        let _errno = KeptErrno::keep();
+        let _slow = SlowPath::enter();
         loop {
             let limit = self.writer.limit() - CLOSING_WORDS;
             let is_filling = needed + 3 * quarter > limit;
@@ -339,21 +340,4 @@ impl Producer {
 
 fn flag_if(condition: bool, flag: u8) -> u8 {
     if condition { flag } else { 0 }
-}
-
-/// Puts `errno` back when dropped. A program may well pop a range between a system call and its check.
-pub struct KeptErrno(i32);
-
-impl KeptErrno {
-    pub fn keep() -> Self {
-        // SAFETY: the location is the calling thread's own.
-        Self(unsafe { *libc::__errno_location() })
-    }
-}
-
-impl Drop for KeptErrno {
-    fn drop(&mut self) {
-        // SAFETY: as above.
-        unsafe { *libc::__errno_location() = self.0 };
-    }
 }

@@ -59,7 +59,10 @@ fn a_pattern_that_matches_nothing_says_so() {
     let trace = rig.record("launches", &["steps", "1"]).option("--wrap=hipblas*").trace();
     assert_contains(&trace.printed("info"), "wrapped: no function that matches was called");
     let alone = record(&rig, "--wrap=hipblas*", "true").succeeds();
-    assert_contains(&alone.stderr, "nothing was recorded: no process used HIP, or had anything for wrapped");
+    assert_contains(
+        &alone.stderr,
+        "nothing was recorded: no process used HIP\n  wrapped: no function that matches",
+    );
 }
 
 #[test]
@@ -96,4 +99,18 @@ fn kokkos_regions_hold_its_kernels() {
         expected,
         "{ranges:#?}"
     );
+}
+
+#[test]
+#[ignore = "needs g++ and clang++-19"]
+fn an_exception_ends_the_instrumented_functions_that_it_leaves() {
+    let rig = machine();
+    for (compiler, flag) in
+        [("g++", "-finstrument-functions"), ("clang++-19", "-finstrument-functions-after-inlining")]
+    {
+        let trace =
+            record(&rig, "--trace=functions", rig.build_with(compiler, "unwound.cpp", &[flag])).trace();
+        let expected = [("main", 1), ("main/outer", 3), ("main/outer/inner", 3), ("main/after", 3)];
+        trace.rows("ranges").assert_tally("name", &expected);
+    }
 }

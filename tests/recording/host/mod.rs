@@ -1,6 +1,7 @@
 //! The sources that need no ROCm.
 
 mod functions;
+mod harmless;
 mod mpi;
 mod openmp;
 mod python;

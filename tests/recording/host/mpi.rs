@@ -109,3 +109,27 @@ fn a_clock_offset_that_is_planted_in_two_ranks_is_recovered() {
     assert_near(ahead["correction_ns"].as_f64().unwrap(), -250e6, error_ns);
     assert!(error_ns < 125e6, "the stated error rules out no offset at all");
 }
+
+#[test]
+#[ignore = "needs Open MPI"]
+fn a_late_rank_is_the_straggler_and_matched_messages_have_their_sizes() {
+    let rig = machine();
+    let trace = job(&rig, "openmpi").arg(rig.build_with("mpicc.openmpi", "late_rank.c", &[])).trace();
+    let late = trace.report("ranks --sort caused_wait --limit 1").one();
+    assert_eq!([number(&late, "rank"), number(&late, "collectives")], [2, 10]);
+    // Three ranks wait for most of ten sleeps. A busy machine keeps some from coming in time.
+    assert_near(number(&late, "caused_wait_ns") as f64, 3e9, 1.5e9);
+    let received = trace.processes.iter().flat_map(|process| {
+        process.rows("communications").with("pattern", "receive").lines("peer tag bytes")
+    });
+    assert_eq!(Vec::from_iter(received), ["0 1 12", "0 2 24"]);
+}
+
+#[test]
+#[ignore = "needs MPICH 4"]
+fn a_program_that_has_only_a_session_runs() {
+    let rig = machine();
+    let trace =
+        job(&rig, "mpich").arg(rig.build_with("mpicc.mpich", "late_rank.c", &[])).arg("session").trace();
+    assert_eq!(trace.report("api").named("MPI_Barrier").one()["calls"], 4);
+}

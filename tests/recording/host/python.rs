@@ -25,8 +25,11 @@ worker.join()
 #[ignore = "needs Python 3.11 or later"]
 fn functions_of_every_thread_are_ranges_through_exceptions_and_generators() {
     let rig = machine();
-    let trace =
-        record(&rig, "--python -q", super::wheel::python(&rig)).arg(rig.write("model.py", PROGRAM)).trace();
+    // Its development mode changes the allocator after our hook is in place.
+    let trace = record(&rig, "--python -q", super::wheel::python(&rig))
+        .arg("-Xdev")
+        .arg(rig.write("model.py", PROGRAM))
+        .trace();
     let own = trace.report("ranges --name model.py --sort name").lines("name calls");
     // A generator is entered for each value, and once more to end.
     assert_eq!(

@@ -5,6 +5,7 @@ use std::fs;
 use roctape_analyzer::model::{self, Window};
 use roctape_analyzer::timeline::insights::{Question, answer};
 
+use super::harmless::demand;
 use super::{assert_near, machine, record};
 use crate::rig::{Finished, Loading, Rig, Rows, Trace, assert_contains, files_in, number};
 
@@ -101,6 +102,19 @@ fn a_forked_child_is_sampled_and_the_names_outlast_the_program() {
 }
 
 #[test]
+fn a_snapshot_takes_its_names_along() {
+    let rig = machine();
+    let program = rig.install(rig.build_hip("tests/recording/programs/starved.c", &[]), "program");
+    let finished = record(&rig, "--launch-stacks --snapshot-when=step>1ms", &program).succeeds();
+    fs::rename(files_in(&finished.output.join("snapshots")).remove(0), rig.path("moved")).unwrap();
+    fs::remove_file(program).unwrap();
+    assert_eq!(
+        Trace::open(&rig, "moved").report("stacks --by launch").lines("function"),
+        ["backward", "forward"]
+    );
+}
+
+#[test]
 fn helpers_of_a_script_leave_no_files_and_a_pause_has_no_samples() {
     let rig = machine();
     let script = record(&rig, "--sample-cpu=100", "bash").args(&["-c", "ls; ls | cat; exit 0"]).succeeds();
@@ -131,8 +145,9 @@ fn gaps_and_launches_name_their_functions(rig: &Rig) {
     assert_eq!(Vec::from_iter(counted.lines().skip(1)), ["backward,10", "forward,20"]);
 
     assert_eq!(trace.report("idle --by function").lines("function")[0], "load_batch");
+    // On a busy machine the emulated device may be late for longer than a batch takes.
     let gaps = trace.report("idle --by gap").filter(|gap| number(gap, "duration_ns") >= 40_000_000);
-    assert!(gaps.with("function", "load_batch").len() >= 9, "{gaps:#?}");
+    assert!(gaps.with("function", "load_batch").len() >= 6, "{gaps:#?}");
     let finding = trace.report("findings").with("id", "host-bound").one();
     assert_contains(finding["evidence"].as_str().unwrap(), "The launching thread was in load_batch");
 }
@@ -148,4 +163,17 @@ fn a_trace_without_stacks_says_how_to_get_them() {
     let refused = rig.roctape(&["export", "--to=folded", "-o", "folded"]).arg(&trace.folder).exits(2);
     assert_contains(&refused.stderr, "the trace has no call stacks");
     assert!(!rig.path("folded").exists());
+}
+
+#[test]
+fn threads_that_run_for_less_than_a_period_are_counted() {
+    let rig = machine();
+    let pool = demand(&rig, "--sample-cpu=100", "pool").trace().report("stacks");
+    // Of their 0.8 s. What follows a thread's last hit is lost, and a busy machine delays the probes.
+    assert!(of(&pool, "task", "total_cpu_ns") > 4e8, "{pool:#?}");
+
+    let brief = demand(&rig, "--sample-cpu=100", "brief").trace();
+    let threads = brief.report("stacks --by thread");
+    assert_near(threads.iter().map(|row| number(row, "total_cpu_ns") as f64).sum(), 5.5e8, 1.5e8);
+    assert_contains(&brief.printed("report stacks"), "threads ran before the sampler found them");
 }

@@ -4,19 +4,43 @@ use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
+use std::time::Duration;
 
 use libc::{Elf64_Phdr, dl_phdr_info};
 
+use super::per_process::within;
 use crate::fault::guarded;
 
 /// A child that is forked during a walk would find the loader's list locked for good.
 static WALKS: RwLock<()> = RwLock::new(());
 
-pub type NoWalks = RwLockWriteGuard<'static, ()>;
+/// This process was forked during a walk of ours.
+static IS_STUCK: AtomicBool = AtomicBool::new(false);
+/// Since its last fork. Until then a walk of the program's may have left the list locked.
+static HAS_WALKED: AtomicBool = AtomicBool::new(true);
 
+/// For the time of a fork.
+pub struct NoWalks(Option<RwLockWriteGuard<'static, ()>>);
+
+/// It gives up after a while: a walk may be waiting for one of the program's, and that for this thread.
 pub fn hold_walks() -> NoWalks {
-    WALKS.write().unwrap_or_else(PoisonError::into_inner)
+    const MAX_WAIT: Duration = Duration::from_millis(100);
+    let wait = if IS_STUCK.load(Ordering::Relaxed) { Duration::ZERO } else { MAX_WAIT };
+    NoWalks(within(wait, || WALKS.try_write()))
+}
+
+impl NoWalks {
+    pub fn end_in_child(self) {
+        IS_STUCK.store(self.0.is_none(), Ordering::Relaxed);
+        HAS_WALKED.store(false, Ordering::Relaxed);
+    }
+}
+
+/// Whether a walk is known not to block for good.
+pub fn has_walked() -> bool {
+    HAS_WALKED.load(Ordering::Relaxed)
 }
 
 /// The loader's list, while nothing can be added to it or unmapped.
@@ -27,6 +51,9 @@ pub struct Loaded {
 
 /// Other threads may wait meanwhile to load a library or throw, so `work` must not take the registry.
 pub fn while_loaded<T>(work: impl FnOnce(&Loaded) -> T) -> Option<T> {
+    if IS_STUCK.load(Ordering::Relaxed) {
+        return None;
+    }
     let _walk = WALKS.read().unwrap_or_else(PoisonError::into_inner);
     let (mut work, mut result) = (Some(work), None);
     iterate(&mut |first| {
@@ -34,6 +61,7 @@ pub fn while_loaded<T>(work: impl FnOnce(&Loaded) -> T) -> Option<T> {
         result = work.take().and_then(|work| guarded(|| work(&loaded)));
         false
     });
+    HAS_WALKED.store(true, Ordering::Relaxed);
     result
 }
 

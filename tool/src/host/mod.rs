@@ -16,6 +16,8 @@ mod imports;
 #[cfg(target_arch = "x86_64")]
 mod mpi;
 #[cfg(target_arch = "x86_64")]
+mod namespaces;
+#[cfg(target_arch = "x86_64")]
 mod openmp;
 #[cfg(target_arch = "x86_64")]
 pub mod stacks;
@@ -27,10 +29,12 @@ mod other_cpus;
 #[cfg(not(target_arch = "x86_64"))]
 pub use self::other_cpus::{imports, stacks};
 
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::time::Duration;
 
 use roctape_collector::format::tables::{Domain, SourceState};
-use roctape_collector::live::KeptErrno;
+use roctape_collector::live::{SlowPath, now_ns};
 use roctape_collector::options::Options;
 
 pub use self::loaded::{NoWalks, hold_walks};
@@ -42,8 +46,17 @@ static IS_ACTIVE: AtomicBool = AtomicBool::new(false);
 /// See [`process::is_first`].
 static IS_FIRST: AtomicBool = AtomicBool::new(false);
 
+/// A child of `vfork` has another id, and must not begin its parent's session.
+static PID: AtomicU32 = AtomicU32::new(0);
+static BEGAN_NS: AtomicU64 = AtomicU64::new(0);
+
 pub fn is_active() -> bool {
     IS_ACTIVE.load(Ordering::Relaxed)
+}
+
+/// A forked child that only our threads have recorded must not be left waiting for the loader's list.
+pub fn can_list_libraries() -> bool {
+    !is_active() || loaded::has_walked()
 }
 
 /// It may run under the dynamic loader's lock, so it waits for no thread.
@@ -51,9 +64,10 @@ pub fn begin_if_asked() {
     if !Options::from_variables().0.domains().any(Domain::is_of_host) {
         return;
     }
-    let _errno = KeptErrno::keep();
+    let _slow = SlowPath::enter();
     startup::prepare();
     IS_ACTIVE.store(true, Ordering::Relaxed);
+    PID.store(std::process::id(), Ordering::Relaxed);
     IS_FIRST.store(process::is_first(), Ordering::Relaxed);
     let options = startup::options();
     for domain in options.domains().filter(|domain| domain.may_go_unused() && domain.is_of_host()) {
@@ -71,22 +85,37 @@ pub fn begin_if_asked() {
 pub fn restart_after_fork() {
     per_process::note_fork();
     IS_FIRST.store(false, Ordering::Relaxed);
+    PID.store(std::process::id(), Ordering::Relaxed);
     if is_active() && !control::is_over() {
-        let _errno = KeptErrno::keep();
+        let _slow = SlowPath::enter();
         guarded(begin_threads);
     }
 }
 
 fn begin_threads() {
+    BEGAN_NS.store(now_ns(), Ordering::Relaxed);
     recorder::registry().note_surroundings();
     stacks::begin_sampling();
     telemetry::begin(IS_FIRST.load(Ordering::Relaxed));
+    if polls(startup::options()) {
+        // The other threads cannot, since a session needs the program's descriptors.
+        let poll = || match recorder::session_once_settled(BEGAN_NS.load(Ordering::Relaxed)) {
+            Some(_) => ControlFlow::Break(()),
+            None => ControlFlow::Continue(()),
+        };
+        let period = Duration::from_millis(10);
+        let _ = polling::Poller { name: "roctape-start", period, opens_files: false, poll }.start();
+    }
+}
+
+fn polls(options: &Options) -> bool {
+    options.domains().any(|domain| domain == Domain::CpuSamples || domain.is_telemetry())
 }
 
 pub fn note_loaded_library() {
     if is_active() {
         as_hook(|| {
-            let _errno = KeptErrno::keep();
+            let _slow = SlowPath::enter();
             imports::redirect_new();
         });
     }
@@ -97,10 +126,13 @@ pub fn before_finish() {
     if !is_active() {
         return;
     }
-    let polls = |domain: Domain| domain == Domain::CpuSamples || domain.is_telemetry();
     // However short it was, this is the program that the user asked about.
-    if IS_FIRST.load(Ordering::Relaxed) && startup::options().domains().any(polls) {
-        recorder::session();
+    if polls(startup::options()) {
+        if IS_FIRST.load(Ordering::Relaxed) {
+            recorder::session()
+        } else {
+            recorder::session_once_settled(BEGAN_NS.load(Ordering::Relaxed))
+        };
     }
     stacks::finish_sampling();
     telemetry::finish();
@@ -110,7 +142,8 @@ pub fn before_finish() {
 #[inline]
 fn as_hook<T>(work: impl FnOnce() -> T) -> Option<T> {
     let thread = thread::current();
-    if !thread.has_hooks_on() || control::is_over() {
+    let is_of_vfork = || !thread.has_produced() && PID.load(Ordering::Relaxed) != std::process::id();
+    if !thread.has_hooks_on() || control::is_over() || is_of_vfork() {
         return None;
     }
     let _hooks = thread.turn_hooks_off();
@@ -129,7 +162,7 @@ fn note_use(domain: Domain) {
     static USED: AtomicU32 = AtomicU32::new(0);
     let bit = 1 << domain as u32;
     if USED.load(Ordering::Relaxed) & bit == 0 && USED.fetch_or(bit, Ordering::Relaxed) & bit == 0 {
-        let _errno = KeptErrno::keep();
+        let _slow = SlowPath::enter();
         set_source(domain, Ok(SourceState::Traced));
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use roctape_collector::functions::{Functions, name_of};
-use roctape_collector::live::KeptErrno;
+use roctape_collector::live::SlowPath;
 
 use super::PerProcess;
 use super::loaded::{file_of, while_loaded};
@@ -43,7 +43,7 @@ pub fn of(address: u64) -> &'static str {
 
 #[cold]
 fn look_up(address: u64) -> &'static Named {
-    let _errno = KeptErrno::keep();
+    let _slow = SlowPath::enter();
     if let Some(named) = KNOWN.lock().addresses.get(&address) {
         return named;
     }

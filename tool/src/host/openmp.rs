@@ -55,6 +55,8 @@ unsafe extern "C" fn initialize(look_up: LookUp) -> c_int {
 thread_local! {
     /// The ranges that are open on this thread.
     static DEPTH: Cell<u16> = const { Cell::new(0) };
+    /// The code of the region that it last entered.
+    static REGION: Cell<u64> = const { Cell::new(0) };
 }
 
 /// `code` is where the construct returns to, or 0.
@@ -130,7 +132,8 @@ extern "C" fn on_implicit_task(
     as_hook(|| match endpoint {
         BEGIN => {
             task.0.set(if index == 0 { Task::PRIMARY } else { Task::WORKER });
-            task.open("parallel", region.map_or(0, Cell::get));
+            REGION.set(region.map_or(0, Cell::get));
+            task.open("parallel", REGION.get());
         }
         _ => task.close(),
     });
@@ -162,6 +165,8 @@ extern "C" fn on_work(kind: c_int, endpoint: c_int, _: usize, _: usize, _: u64, 
         7 => "taskloop",
         _ => return,
     };
+    // Nor does a worker's share of its `parallel for` say where that is.
+    let code = if code == 0 { REGION.get() } else { code };
     as_hook(|| if endpoint == BEGIN { enter(construct, code) } else { leave() });
 }
 

@@ -8,6 +8,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::Path;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use once_cell::sync::OnceCell;
 use roctape_collector::format::tables::Domain;
@@ -16,6 +17,7 @@ use super::{PerProcess, as_hook, frames};
 
 const CALL: c_int = 0;
 const RETURN: c_int = 3;
+const RAW_MEMORY: c_int = 0;
 /// A program can make new code for ever, and each name keeps its code alive.
 const MAX_NAMES: usize = 1 << 16;
 
@@ -53,7 +55,20 @@ macro_rules! api {
     };
 }
 
+/// `PyMemAllocatorEx`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Allocator {
+    context: usize,
+    malloc: unsafe extern "C" fn(usize, usize) -> *mut c_void,
+    calloc_and_realloc: [usize; 2],
+    free: unsafe extern "C" fn(usize, *mut c_void),
+}
+
 api! {
+    Py_IsInitialized: unsafe extern "C" fn() -> c_int,
+    PyMem_GetAllocator: unsafe extern "C" fn(c_int, *mut Allocator),
+    PyMem_SetAllocator: unsafe extern "C" fn(c_int, &Allocator),
     PySys_AddAuditHook: unsafe extern "C" fn(Audit, *mut c_void) -> c_int,
     PyEval_SetProfile: unsafe extern "C" fn(Profile, Object),
     PyFrame_GetCode: unsafe extern "C" fn(Object) -> Object,
@@ -74,19 +89,47 @@ static API: OnceCell<Api> = OnceCell::new();
 /// By the address of their code. Functions that are not recorded have none.
 static NAMES: PerProcess<HashMap<usize, Option<Arc<str>>>> = PerProcess::new();
 
+/// Python frees our audit hook's entry with the allocator that it has at its end. Under `-X dev` that is
+/// not the one that it has before its start, and would crash. So the entry is kept from it.
+static AUDIT_ENTRY: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+static LAST_ALLOCATOR: OnceCell<Allocator> = OnceCell::new();
+
 pub fn begin() {
-    if let Some(api) = Api::find() {
-        // SAFETY: Python allows this call before it is initialised.
-        unsafe { (API.get_or_init(|| api).PySys_AddAuditHook)(on_audit, null_mut()) };
+    unsafe extern "C" fn make_entry(_: usize, bytes: usize) -> *mut c_void {
+        // SAFETY: it takes any size.
+        AUDIT_ENTRY.store(unsafe { libc::malloc(bytes) }, Ordering::Relaxed);
+        AUDIT_ENTRY.load(Ordering::Relaxed)
+    }
+    let Some(api) = Api::find().map(|api| API.get_or_init(|| api)) else { return };
+    // SAFETY: Python allows these calls before it is initialised.
+    unsafe {
+        if (api.Py_IsInitialized)() != 0 {
+            let why = "Python had started before roctape was loaded: use `roctape record` or LD_PRELOAD";
+            return super::set_source(Domain::Python, Err(why.into()));
+        }
+        let usual = api.allocator();
+        (api.PyMem_SetAllocator)(RAW_MEMORY, &Allocator { malloc: make_entry, ..usual });
+        (api.PySys_AddAuditHook)(on_audit, null_mut());
+        (api.PyMem_SetAllocator)(RAW_MEMORY, &usual);
     }
 }
 
 unsafe extern "C" fn on_audit(event: *const c_char, _: Object, _: *mut c_void) -> c_int {
+    unsafe extern "C" fn spare_entry(context: usize, memory: *mut c_void) {
+        if let Some(last) = LAST_ALLOCATOR.get().filter(|_| memory != AUDIT_ENTRY.load(Ordering::Relaxed)) {
+            // SAFETY: it is Python's own call.
+            unsafe { (last.free)(context, memory) };
+        }
+    }
+    let Some(api) = API.get() else { return 0 };
     // SAFETY: the event is a C string, and the thread may run Python.
     unsafe {
-        if let Some(api) = API.get().filter(|_| CStr::from_ptr(event).to_bytes().starts_with(b"cpython.run_"))
-        {
+        let event = CStr::from_ptr(event).to_bytes();
+        if event.starts_with(b"cpython.run_") {
             (api.PyEval_SetProfile)(on_profile, null_mut());
+        } else if event == b"cpython._PySys_ClearAuditHooks" {
+            let last = *LAST_ALLOCATOR.get_or_init(|| api.allocator());
+            (api.PyMem_SetAllocator)(RAW_MEMORY, &Allocator { free: spare_entry, ..last });
         }
     }
     0
@@ -117,6 +160,17 @@ unsafe extern "C" fn on_profile(_: Object, frame: Object, event: c_int, _: Objec
         });
     }
     0
+}
+
+impl Api {
+    fn allocator(&self) -> Allocator {
+        let mut allocator = std::mem::MaybeUninit::uninit();
+        // SAFETY: it fills the struct in, at any time.
+        unsafe {
+            (self.PyMem_GetAllocator)(RAW_MEMORY, allocator.as_mut_ptr());
+            allocator.assume_init()
+        }
+    }
 }
 
 /// # Safety

@@ -15,7 +15,7 @@ use std::ffi::c_void;
 use std::mem::offset_of;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
-use roctape_collector::live::{KeptErrno, OpenCall};
+use roctape_collector::live::{OpenCall, SlowPath};
 
 use super::Entry;
 use crate::calls::{Function, REGISTER_BYTES};
@@ -237,7 +237,7 @@ unsafe extern "C-unwind" fn traced_call(
 #[cold]
 pub fn is_readable(page: usize, thread: &Thread) -> bool {
     const NO_SUCH_ACTION: libc::c_long = -1;
-    let _errno = KeptErrno::keep();
+    let _slow = SlowPath::enter();
     // SAFETY: the kernel reads the set before it rejects the action, so this fails either way and changes nothing.
     unsafe { libc::syscall(libc::SYS_rt_sigprocmask, NO_SUCH_ACTION, page, 0_usize, 8_usize) };
     let is_readable = std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT);

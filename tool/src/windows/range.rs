@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use once_cell::sync::OnceCell;
 use roctape_collector::format::tables::Opener;
-use roctape_collector::live::KeptErrno;
+use roctape_collector::live::SlowPath;
 use roctape_collector::numbered::is_called;
 
 use super::Request;
@@ -91,7 +91,7 @@ pub fn after_stop(id: u64) {
 }
 
 fn with_registry<T>(work: impl FnOnce(&mut Registry) -> T) -> T {
-    let _errno = KeptErrno::keep();
+    let _slow = SlowPath::enter();
     work(&mut recorder::registry())
 }
 

@@ -6,8 +6,9 @@
 mod table;
 mod trampoline;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::CStr;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use roctape_collector::format::tables::Domain;
 use roctape_collector::options::Options;
@@ -17,7 +18,7 @@ use self::table::Import;
 use self::trampoline::Stubs;
 pub use self::trampoline::{Call, Wrapper};
 use super::loaded::{Image, while_loaded};
-use super::{PerProcess, functions, mpi, names, openmp, wrapped};
+use super::{PerProcess, functions, mpi, names, namespaces, openmp, wrapped};
 use crate::{recorder, startup};
 
 const DOMAINS: [Domain; 4] = [Domain::Functions, Domain::Wrapped, Domain::Mpi, Domain::OpenMp];
@@ -31,8 +32,8 @@ struct Redirector {
     changes: (u64, u64),
     stubs: Stubs,
     wrappers: HashMap<Box<CStr>, &'static dyn Wrapper>,
-    /// By symbol and function. Libraries share these, so that their pointers to one function stay equal.
-    bound: HashMap<(Box<CStr>, u64), u64>,
+    /// By symbol, and by the function or else the unbound entry. So a library that is loaded again makes none.
+    made: HashMap<(Box<CStr>, u64), (u64, &'static AtomicU64)>,
 }
 
 static REDIRECTOR: PerProcess<Redirector> = PerProcess::new();
@@ -40,7 +41,7 @@ static REDIRECTOR: PerProcess<Redirector> = PerProcess::new();
 /// Of the libraries that were loaded since the last call. The loader's lock is held, so all are relocated.
 pub fn redirect_new() {
     let options = startup::options();
-    if !DOMAINS.into_iter().any(|domain| options.traces(domain)) {
+    if !DOMAINS.into_iter().any(|domain| options.traces(domain)) && !super::polls(options) {
         return;
     }
     let failure = while_loaded(|loaded| {
@@ -67,28 +68,36 @@ fn is_foundation(image: Image) -> bool {
     is_allocator || holds(is_foundation as _) || FOUNDATIONS.iter().any(|name| is_library(image.name, name))
 }
 
+fn replacement(symbol: &str, options: &Options) -> Option<*const ()> {
+    (functions::replacement(symbol).filter(|_| options.traces(Domain::Functions)))
+        .or_else(|| openmp::replacement(symbol).filter(|_| options.traces(Domain::OpenMp)))
+        .or_else(|| namespaces::replacement(symbol).filter(|_| super::polls(options)))
+}
+
 impl Redirector {
     fn redirect(&mut self, image: Image, options: &Options) -> std::io::Result<()> {
+        let mut doubtful = Vec::new();
         for import in table::imports(image).filter(|import| !trampoline::is_stub(import.target())) {
             let Ok(symbol) = import.symbol.to_str() else { continue };
-            let replacement =
-                (options.traces(Domain::Functions).then(|| functions::replacement(symbol)).flatten())
-                    .or_else(|| options.traces(Domain::OpenMp).then(|| openmp::replacement(symbol))?);
-            if let Some(replacement) = replacement {
+            if let Some(replacement) = replacement(symbol, options) {
                 import.point_to(replacement as u64)?;
             } else if let Some(wrapper) = self.wrapper(&import, symbol, options) {
-                self.wrap(&import, wrapper)?;
+                if import.is_call { self.wrap(&import, wrapper)? } else { doubtful.push((import, wrapper)) }
             }
         }
-        Ok(())
+        let mut called: BTreeSet<_> = doubtful.iter().map(|(import, _)| import.entry).collect();
+        table::keep_only_called(image, &mut called);
+        doubtful.retain(|(import, _)| called.contains(&import.entry));
+        doubtful.into_iter().try_for_each(|(import, wrapper)| self.wrap(&import, wrapper))
     }
 
     fn wrapper(&mut self, import: &Import, symbol: &str, options: &Options) -> Option<&'static dyn Wrapper> {
         if let Some(&known) = self.wrappers.get(import.symbol) {
             return Some(known);
         }
-        let wrapper =
-            (options.traces(Domain::Mpi).then(|| mpi::wrapper(symbol)).flatten()).or_else(|| {
+        let wrapper = (functions::wrapper(symbol).filter(|_| options.traces(Domain::Functions)))
+            .or_else(|| options.traces(Domain::Mpi).then(|| mpi::wrapper(symbol))?)
+            .or_else(|| {
                 options.traces(Domain::Wrapped).then(|| wrapped::wrapper(symbol, &options.wrap))?
             })?;
         self.wrappers.insert(import.symbol.into(), wrapper);
@@ -96,17 +105,17 @@ impl Redirector {
     }
 
     fn wrap(&mut self, import: &Import, wrapper: &'static dyn Wrapper) -> std::io::Result<()> {
-        if import.may_be_unbound() {
-            let (stub, original) = self.stubs.add(import.target(), wrapper)?;
-            import.bind_into(original)?;
-            return import.point_to(stub);
-        }
-        let key = (import.symbol.into(), import.target());
-        let stub = match self.bound.get(&key) {
-            Some(&stub) => stub,
-            None => self.stubs.add(import.target(), wrapper)?.0,
+        let key =
+            (import.symbol.into(), if import.may_be_unbound() { import.entry } else { import.target() });
+        let (stub, original) = match self.made.get(&key) {
+            Some(&made) => made,
+            None => self.stubs.add(wrapper)?,
         };
-        self.bound.insert(key, stub);
+        self.made.insert(key, (stub, original));
+        original.store(import.target(), Ordering::Relaxed);
+        if import.may_be_unbound() {
+            import.bind_into(original)?;
+        }
         import.point_to(stub)
     }
 }

@@ -1,5 +1,6 @@
 //! The entries of a loaded file's global offset table that hold functions.
 
+use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -25,9 +26,10 @@ pub struct Import<'a> {
     pub symbol: &'a CStr,
     image: Image<'a>,
     /// The addresses of the table's entry, and of its relocation.
-    entry: u64,
+    pub entry: u64,
     relocation: u64,
-    is_call: bool,
+    /// Only the image's stubs for calls read it. Code may read any other for the function's address.
+    pub is_call: bool,
 }
 
 /// # Safety
@@ -63,11 +65,33 @@ pub fn imports(image: Image<'_>) -> impl Iterator<Item = Import<'_>> {
             let (entry, is_call) = (image.bias.wrapping_add(r_offset), kind == R_JUMP_SLOT);
             // One that `bind_into` has changed points out of the image. A weak symbol may be null.
             image.segment_at(entry).filter(|_| is_call || symbol.st_info & 0xf == STT_FUNC)?;
+            // An executable that is not position-independent has made its stub the function's address for
+            // every file, the loader and ours among them.
+            (symbol.st_shndx != 0 || symbol.st_value == 0).then_some(())?;
             let name = std::ptr::with_exposed_provenance((names + u64::from(symbol.st_name)) as usize);
             Some(Import { symbol: CStr::from_ptr(name), image, entry, relocation, is_call })
                 .filter(|import| import.target() != 0)
         }
     })
+}
+
+/// Keeps the entries that the image's code only calls or jumps through. If it read one for the function's
+/// address, a stub's would differ from that in its data, and in other files.
+pub fn keep_only_called(image: Image, entries: &mut BTreeSet<u64>) {
+    let Some(bounds) = entries.first().zip(entries.last()).map(|(&first, &last)| first..=last) else {
+        return;
+    };
+    for (addresses, _) in image.segments(libc::PT_LOAD).filter(|(_, flags)| flags & libc::PF_X != 0) {
+        let code = image.bytes_from(addresses.start).unwrap_or_default();
+        // An operand in memory is an offset from the instruction's end.
+        for (end, bytes) in (addresses.start + 6..).zip(code.windows(6)) {
+            let operand =
+                end.wrapping_add(i32::from_le_bytes([bytes[2], bytes[3], bytes[4], bytes[5]]) as u64);
+            if bounds.contains(&operand) && !matches!(bytes, [0xff, 0x15 | 0x25, ..]) {
+                entries.remove(&operand);
+            }
+        }
+    }
 }
 
 impl Import<'_> {

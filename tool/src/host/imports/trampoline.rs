@@ -44,6 +44,8 @@ pub struct Call<'a> {
     registers: &'a mut Registers,
     stack: [u64; STACK_WORDS],
     slot: &'a Slot,
+    /// As the function would first see it.
+    pub stack_pointer: u64,
 }
 
 impl Call<'_> {
@@ -84,15 +86,10 @@ pub fn is_stub(address: u64) -> bool {
 pub struct Stubs(Vec<(u64, &'static Slot)>);
 
 impl Stubs {
-    /// Returns the stub's address, and where it keeps the function's.
-    pub fn add(
-        &mut self,
-        function: u64,
-        wrapper: &'static dyn Wrapper,
-    ) -> io::Result<(u64, &'static AtomicU64)> {
+    /// Returns the stub's address, and where it must be given the function's.
+    pub fn add(&mut self, wrapper: &'static dyn Wrapper) -> io::Result<(u64, &'static AtomicU64)> {
         loop {
             if let Some((stub, slot)) = self.0.pop() {
-                slot.original.store(function, Ordering::Relaxed);
                 let _ = slot.wrapper.set(wrapper);
                 return Ok((stub, &slot.original));
             }
@@ -237,7 +234,7 @@ unsafe extern "C-unwind" fn wrapped_call(registers: &mut Registers, stack: *cons
         || table::is_readable(last_page, thread);
     // A coroutine can call from the very top of its stack, and what is not there is no argument.
     let words = if is_whole { STACK_WORDS } else { (last_page - stack.addr()) / 8 };
-    let mut call = Call { registers, stack: [0; _], slot };
+    let mut call = Call { registers, stack: [0; _], slot, stack_pointer: stack.addr() as u64 - 8 };
     // SAFETY: those words are readable.
     unsafe { call.stack.as_mut_ptr().copy_from_nonoverlapping(stack, words) };
     match slot.wrapper.get() {

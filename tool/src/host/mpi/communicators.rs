@@ -18,6 +18,8 @@ struct Known {
     by_handle: HashMap<Handle, Option<Communicator>>,
     /// By the id of their members: how many there have been.
     made: HashMap<u64, u64>,
+    /// By message: the communicator that it was matched in.
+    matched: HashMap<Handle, Handle>,
 }
 
 static KNOWN: PerProcess<Known> = PerProcess::new();
@@ -44,15 +46,26 @@ pub fn forget(handle: Handle) {
     KNOWN.lock().by_handle.remove(&handle);
 }
 
+pub fn note_match(message: Handle, communicator: Handle) {
+    KNOWN.lock().matched.insert(message, communicator);
+}
+
+/// The communicator of a message that is about to be received.
+pub fn take_match(message: Handle) -> Option<Handle> {
+    KNOWN.lock().matched.remove(&message)
+}
+
 /// One whose making we did not see is numbered at its first use.
 pub fn note_use(mpi: &Mpi, handle: Handle, is_collective: bool) -> Option<Communicator> {
-    let Known { by_handle, made } = &mut *KNOWN.lock();
+    let Known { by_handle, made, .. } = &mut *KNOWN.lock();
     let known = by_handle.entry(handle).or_insert_with(|| {
         let (ranks, own_rank) = mpi.place_in(handle)?;
         let id = if handle == mpi.world {
             Communication::WORLD
         } else {
-            next_id(made, mpi.members(handle, ranks))
+            // Without them, the id matches no other process's.
+            let own = || (roctape_collector::surroundings::host(), std::process::id());
+            next_id(made, mpi.members(handle, ranks).ok_or_else(own))
         };
         Some(Communicator { id, ranks, own_rank, collectives: 0 })
     });

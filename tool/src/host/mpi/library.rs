@@ -24,6 +24,8 @@ pub struct Mpi {
     pub world: Handle,
     pub no_communicator: Handle,
     byte: Handle,
+    is_initialized: unsafe extern "C" fn(*mut c_int) -> c_int,
+    is_finalized: unsafe extern "C" fn(*mut c_int) -> c_int,
     size: Ask<c_int>,
     rank: Ask<c_int>,
     is_inter: Ask<c_int>,
@@ -71,6 +73,8 @@ impl Mpi {
                 world,
                 no_communicator,
                 byte,
+                is_initialized: find(libraries, c"PMPI_Initialized")?,
+                is_finalized: find(libraries, c"PMPI_Finalized")?,
                 size: find(libraries, c"PMPI_Comm_size")?,
                 rank: find(libraries, c"PMPI_Comm_rank")?,
                 is_inter: find(libraries, c"PMPI_Comm_test_inter")?,
@@ -121,8 +125,12 @@ impl Mpi {
         number(self.size).zip(number(self.rank))
     }
 
-    /// Their ranks in the world.
-    pub fn members(&self, communicator: Handle, count: u64) -> Vec<c_int> {
+    /// Their ranks in the world. A program that uses only sessions has none, and to ask would end it.
+    pub fn members(&self, communicator: Handle, count: u64) -> Option<Vec<c_int>> {
+        let [mut has_begun, mut has_ended] = [0; 2];
+        // SAFETY: they may be called at any time, and write one `int`.
+        unsafe { ((self.is_initialized)(&mut has_begun), (self.is_finalized)(&mut has_ended)) };
+        (has_begun != 0 && has_ended == 0).then_some(())?;
         let own: Vec<_> = (0..count as c_int).collect();
         let mut members = own.clone();
         if let [Some(mut group), Some(mut world)] =
@@ -135,7 +143,7 @@ impl Mpi {
                 (self.free_group)(&mut world);
             }
         }
-        members
+        Some(members)
     }
 
     pub fn type_bytes(&self, datatype: u64) -> Option<u64> {

@@ -12,9 +12,9 @@ use std::sync::atomic::{AtomicU16, Ordering};
 
 use once_cell::race::{OnceBox, OnceRef};
 use roctape_collector::format::tables::{Communication, Domain};
-use roctape_collector::live::{KeptErrno, OpenCall, now_ns};
+use roctape_collector::live::{OpenCall, SlowPath, now_ns};
 
-use self::library::{Mpi, Status};
+use self::library::{Handle, Mpi, Status};
 use self::signatures::{Effect, Signature};
 use super::imports::{Call, Wrapper};
 use super::{as_hook, note_use};
@@ -45,6 +45,8 @@ struct Open {
     function: &'static Function,
     call: Option<OpenCall>,
     status: Option<u32>,
+    /// The communicator of a matched message, whose handle the call clears.
+    matched: Option<Handle>,
 }
 
 impl Drop for Open {
@@ -72,13 +74,13 @@ impl Wrapper for Wrapped {
             operation: open.function.id.into(),
             ..Communication::default()
         };
-        let is_recorded = open.call.is_some();
+        let (is_recorded, matched) = (open.call.is_some(), open.matched);
         open.status = Some(call.status());
         drop(open);
         if call.status() == 0 && !matches!(self.signature.effect, Effect::None) {
-            let _errno = KeptErrno::keep();
+            let _slow = SlowPath::enter();
             // SAFETY: the call succeeded with these arguments.
-            as_hook(|| unsafe { self.follow(call, is_recorded.then_some(row)) });
+            as_hook(|| unsafe { self.follow(call, matched, is_recorded.then_some(row)) });
         }
     }
 }
@@ -86,11 +88,17 @@ impl Wrapper for Wrapped {
 impl Wrapped {
     fn enter(&'static self, call: &mut Call, own_status: &mut Status) -> Open {
         let function = self.function.get_or_init(|| self.define());
-        match (LIBRARY.get().and_then(Option::as_ref), self.signature.effect) {
+        let mpi = LIBRARY.get().and_then(Option::as_ref);
+        let is_collecting = matches!(self.signature.effect, Effect::Collects { .. }) && call.argument(3) != 0;
+        // SAFETY: the library is about to read the same handle.
+        let message = mpi.filter(|_| is_collecting).map(|mpi| unsafe { mpi.handle_at(call.argument(3)) });
+        let matched = message.and_then(communicators::take_match);
+        match (mpi, self.signature.effect) {
             // Only the status says what was received, and from whom.
-            (Some(mpi), Effect::Messages { status: Some(at), .. })
-                if mpi.ignores_status(call.argument(at)) =>
-            {
+            (
+                Some(mpi),
+                Effect::Messages { status: Some(at), .. } | Effect::Collects { status: Some(at), .. },
+            ) if mpi.ignores_status(call.argument(at)) => {
                 call.set_argument(at, std::ptr::from_mut(own_status).expose_provenance() as u64);
             }
             (Some(mpi), Effect::Frees) if call.argument(0) != 0 => {
@@ -101,13 +109,13 @@ impl Wrapped {
         }
         IS_INSIDE.set(true);
         // SAFETY: no argument of such a function is read.
-        Open { function, call: unsafe { function.enter(thread::current(), |_| 0) }, status: None }
+        Open { function, call: unsafe { function.enter(thread::current(), |_| 0) }, status: None, matched }
     }
 
     #[cold]
     fn define(&self) -> &'static Function {
         static NEXT: AtomicU16 = AtomicU16::new(0);
-        let _errno = KeptErrno::keep();
+        let _slow = SlowPath::enter();
         note_use(Domain::Mpi);
         let operation = NEXT.fetch_add(1, Ordering::Relaxed);
         let function = &*Box::leak(Box::new(Function::new(
@@ -123,14 +131,24 @@ impl Wrapped {
     }
 
     /// Communicators and their collectives are followed during pauses too, so that all ranks count alike.
-    unsafe fn follow(&self, call: &Call, row: Option<Communication>) {
+    unsafe fn follow(&self, call: &Call, matched: Option<Handle>, row: Option<Communication>) {
         let Some(mpi) = LIBRARY.get_or_init(|| Box::new(Mpi::behind(call.function()))) else { return };
         // SAFETY: the caller's promise.
         unsafe {
             match self.signature.effect {
                 Effect::Starts => communicators::note_start(mpi),
                 Effect::Creates(at) => communicators::note_new(mpi, mpi.handle_at(call.argument(at))),
-                _ => transfers::record(mpi, call, &self.signature, row),
+                Effect::Matches { message, flag } => {
+                    let is_set =
+                        |at| std::ptr::with_exposed_provenance::<i32>(call.argument(at) as usize).read() != 0;
+                    if flag.is_none_or(is_set) && !mpi.is_no_process(call.argument(0)) {
+                        communicators::note_match(
+                            mpi.handle_at(call.argument(message)),
+                            mpi.handle(call.argument(2)),
+                        );
+                    }
+                }
+                _ => transfers::record(mpi, call, &self.signature, matched, row),
             }
         }
     }

@@ -63,6 +63,16 @@ pub enum Effect {
     /// It returns a new communicator there.
     Creates(usize),
     Frees,
+    /// It returns a message there, unless the flag before it says that none has come.
+    Matches {
+        message: usize,
+        flag: Option<usize>,
+    },
+    /// It receives the message that its fourth argument points to.
+    Collects {
+        size: Size,
+        status: Option<usize>,
+    },
     Messages {
         sent: Option<Message>,
         received: Option<Message>,
@@ -146,6 +156,9 @@ fn transfer(name: &str, is_blocking: bool) -> Option<Effect> {
         "recv" => messages(None, message(1, 3), 5),
         "sendrecv" => messages(message(1, 3), message(6, 8), 10),
         "sendrecv_replace" => messages(message(1, 3), message(1, 5), 7),
+        "mprobe" if is_blocking => Effect::Matches { message: 3, flag: None },
+        "mprobe" => Effect::Matches { message: 4, flag: Some(3) },
+        "mrecv" => Effect::Collects { size: once(1, 2), status: is_blocking.then_some(4) },
         "barrier" => all(Barrier, None, 0),
         "bcast" => rooted(Broadcast, once(1, 2), once(1, 2), 3),
         "reduce" => rooted(Reduce, once(2, 3), once(2, 3), 5),

@@ -3,7 +3,7 @@
 use roctape_collector::format::tables::{Communication, Pattern};
 
 use super::communicators;
-use super::library::Mpi;
+use super::library::{Handle, Mpi};
 use super::signatures::{Effect, Message, Signature, Size, Spread};
 use crate::host::imports::Call;
 use crate::thread;
@@ -14,18 +14,27 @@ struct Arguments<'a> {
     is_large: bool,
 }
 
-/// `row` has the call's times, unless that is not recorded.
+/// `row` has the call's times, unless that is not recorded. `matched` is a matched message's communicator.
 ///
 /// # Safety
 /// The call has the signature, and succeeded.
-pub unsafe fn record(mpi: &Mpi, call: &Call, signature: &Signature, row: Option<Communication>) {
+pub unsafe fn record(
+    mpi: &Mpi,
+    call: &Call,
+    signature: &Signature,
+    matched: Option<Handle>,
+    row: Option<Communication>,
+) {
     let arguments = Arguments { mpi, call, is_large: signature.is_large };
-    let (at, is_collective) = match signature.effect {
-        Effect::Messages { communicator, .. } if row.is_some() => (communicator, false),
-        Effect::Collective { communicator, .. } => (communicator, true),
+    let (communicator, is_collective) = match (signature.effect, matched) {
+        (Effect::Messages { communicator, .. }, _) if row.is_some() => {
+            (mpi.handle(call.argument(communicator)), false)
+        }
+        (Effect::Collects { .. }, Some(communicator)) => (communicator, false),
+        (Effect::Collective { communicator, .. }, _) => (mpi.handle(call.argument(communicator)), true),
         _ => return,
     };
-    let known = communicators::note_use(mpi, mpi.handle(call.argument(at)), is_collective);
+    let known = communicators::note_use(mpi, communicator, is_collective);
     let Some(row) = row else { return };
     let thread = thread::current();
     let row = Communication {
@@ -44,6 +53,11 @@ pub unsafe fn record(mpi: &Mpi, call: &Call, signature: &Signature, row: Option<
                 sent.and_then(|sent| arguments.message(row, Pattern::Send, sent, None)),
                 received.and_then(|received| arguments.message(row, Pattern::Receive, received, status)),
             ],
+            Effect::Collects { size, status } => {
+                let posted = || (None, None, arguments.bytes(size, 1));
+                let (peer, tag, bytes) = status.map_or_else(posted, |at| mpi.received(call.argument(at)));
+                [Some(Communication { pattern: Some(Pattern::Receive), peer, tag, bytes, ..row }), None]
+            }
             Effect::Collective { pattern, size, root, sent, .. } => {
                 let peer = root.and_then(|(root, _)| arguments.natural(root));
                 let size = root.filter(|_| peer == row.own_rank).map(|(_, at_root)| at_root).or(size);

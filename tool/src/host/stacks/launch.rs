@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use roctape_collector::format::tables::{Domain, LaunchStack};
-use roctape_collector::live::{KeptErrno, now_ns};
+use roctape_collector::live::{SlowPath, now_ns};
 
 use super::capture::{Capture, MAX_STACK_BYTES, copy_stack};
 use super::unwind::unwind;
@@ -16,7 +16,7 @@ pub fn note_launch(kernel: u64) {
     if !thread.records(Domain::LaunchStacks) {
         return;
     }
-    let (_errno, _hooks) = (KeptErrno::keep(), thread.turn_hooks_off());
+    let (_slow, _hooks) = (SlowPath::enter(), thread.turn_hooks_off());
     let (time_ns, own) = (now_ns(), own_stack());
     let (ip, sp, bp): (u64, u64, u64);
     // SAFETY: it only reads registers.

@@ -4,7 +4,7 @@
 
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use super::capture::{Capture, Hit, MAX_STACK_BYTES};
 
@@ -16,6 +16,8 @@ const TAIL_AT: usize = 1032;
 const BACKLOG_NS: u64 = 30_000_000;
 const MIN_RING_BYTES: usize = 256 << 10;
 const MAX_RING_BYTES: usize = 4 << 20;
+/// Rings are pinned, and count against the same limit as the memory that RDMA registers.
+const MAX_PINNED_BYTES: usize = 64 << 20;
 const RECORD_SAMPLE: u32 = 9;
 
 /// `perf_event_attr`, as Linux 4.1 has it.
@@ -34,6 +36,13 @@ struct Attributes {
     sample_stack_user: u32,
     clock: i32,
     sample_regs_intr: u64,
+}
+
+static PINNED_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+/// A forked child has none of its parent's rings.
+pub fn forget_rings() {
+    PINNED_BYTES.store(0, Ordering::Relaxed);
 }
 
 /// The mapping keeps the event alive, so it takes no descriptor from the program.
@@ -72,19 +81,26 @@ impl Event {
             }
         };
         let wanted = ((BACKLOG_NS / period_ns) as usize * MAX_STACK_BYTES).next_power_of_two();
+        let is_crowded = PINNED_BYTES.load(Ordering::Relaxed) >= MAX_PINNED_BYTES / 4;
+        let most = if is_crowded { 2 * MIN_RING_BYTES } else { MAX_RING_BYTES };
         // The user's limit of locked memory may allow only a small one.
-        Self::map(&event, wanted.clamp(MIN_RING_BYTES, MAX_RING_BYTES))
-            .or_else(|_| Self::map(&event, MIN_RING_BYTES))
+        Self::map(&event, wanted.clamp(MIN_RING_BYTES, most)).or_else(|_| Self::map(&event, MIN_RING_BYTES))
     }
 
     fn map(event: &OwnedFd, ring_bytes: usize) -> io::Result<Self> {
+        if PINNED_BYTES.load(Ordering::Relaxed) + ring_bytes > MAX_PINNED_BYTES {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
         let (bytes, access) = (PAGE_BYTES + ring_bytes, libc::PROT_READ | libc::PROT_WRITE);
         // SAFETY: it is a new mapping.
         match unsafe {
             libc::mmap(std::ptr::null_mut(), bytes, access, libc::MAP_SHARED, event.as_raw_fd(), 0)
         } {
             libc::MAP_FAILED => Err(io::Error::last_os_error()),
-            mapping => Ok(Self { address: mapping.expose_provenance(), ring_bytes }),
+            mapping => {
+                PINNED_BYTES.fetch_add(ring_bytes, Ordering::Relaxed);
+                Ok(Self { address: mapping.expose_provenance(), ring_bytes })
+            }
         }
     }
 
@@ -139,6 +155,7 @@ fn parse(record: &[u8]) -> Option<Hit<'_>> {
 
 impl Drop for Event {
     fn drop(&mut self) {
+        PINNED_BYTES.fetch_sub(self.ring_bytes, Ordering::Relaxed);
         // SAFETY: the mapping is ours, and nothing refers to it any more.
         unsafe {
             libc::munmap(std::ptr::with_exposed_provenance_mut(self.address), PAGE_BYTES + self.ring_bytes)

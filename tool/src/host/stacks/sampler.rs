@@ -1,17 +1,19 @@
 //! `--sample-cpu`: the thread that finds the program's threads, and looks at each in turn.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
-use roctape_collector::format::tables::{Domain, SourceState, key};
+use roctape_collector::format::tables::{CpuSample, Domain, SourceState, ThreadState, key};
 use roctape_collector::live::now_ns;
 use roctape_collector::options::SampleMethod;
 
 use super::thread::{Probe, Shared, Thread};
 use super::{perf, timer};
-use crate::host::{PerProcess, polling, set_source};
-use crate::{control, recorder, startup};
+use crate::host::polling::Poller;
+use crate::host::{PerProcess, loaded, set_source};
+use crate::{control, process, recorder, startup};
 
 /// For `--trace cpu-samples`, which names no rate.
 const DEFAULT_HZ: u32 = 100;
@@ -27,6 +29,8 @@ struct Sampler {
     /// The period that the last look fell in, counted from the first.
     began_ns: u64,
     period: u64,
+    /// The process's CPU time that is accounted for, apart from [`Shared::covered_ns`]. Unknown after a pause.
+    accounted_ns: Option<i64>,
 }
 
 #[derive(Default)]
@@ -47,6 +51,7 @@ pub fn begin_sampling() {
     let mut sampler = Sampler { began_ns: now_ns(), ..Sampler::default() };
     sampler.shared.period_ns = 1_000_000_000 / u64::from(hz);
     timer::free_mailboxes();
+    perf::forget_rings();
     let period = Duration::from_nanos(sampler.shared.period_ns.max(MIN_LOOK_NS));
     let is_allowed = |&sees_kernel: &bool| perf::Event::open(0, 1_000_000_000, sees_kernel).is_ok();
     sampler.probes.perf =
@@ -61,15 +66,26 @@ pub fn begin_sampling() {
     let started = std::fs::metadata(TASKS)
         .map_err(|error| format!("cannot list threads in {TASKS}: {error}"))
         .and_then(|_| {
-            polling::every(period, "roctape-stacks", || _ = SAMPLER.lock().as_mut().map(Sampler::look))
+            let poll = || {
+                SAMPLER
+                    .lock()
+                    .as_mut()
+                    .map(Sampler::look)
+                    .map_or(ControlFlow::Break(()), ControlFlow::Continue)
+            };
+            Poller { name: "roctape-stacks", period, opens_files: true, poll }.start()
         });
     set_source(Domain::CpuSamples, started.map(|()| SourceState::Traced));
 }
 
 pub fn finish_sampling() {
-    let sampler = SAMPLER.lock().take();
+    // In a forked child, the sampler may be waiting for the loader's list for good.
+    let wait = Duration::from_millis(if loaded::has_walked() { 1000 } else { 20 });
+    let sampler = SAMPLER.lock_within(wait).and_then(|mut sampler| sampler.take());
     if let Some(mut sampler) = sampler {
-        sampler.look();
+        if loaded::has_walked() {
+            sampler.look();
+        }
         sampler.forget_threads();
         sampler.shared.outbox.send();
     }
@@ -89,11 +105,13 @@ impl Sampler {
         } else {
             self.find_threads();
         }
+        let (process_ns, mut sees_all) = (process::cpu_time().as_nanos() as u64, !control::is_paused());
         let Self { threads, shared, probes, .. } = self;
-        let period_ns = shared.period_ns;
         threads.retain(|&id, thread| {
-            let is_there = control::records(id, Domain::CpuSamples)
-                && thread.look(shared, now_ns, periods, || probes.set(id, period_ns));
+            let is_recorded = control::records(id, Domain::CpuSamples);
+            sees_all &= is_recorded;
+            let is_there =
+                is_recorded && thread.look(shared, now_ns, periods, |period_ns| probes.set(id, period_ns));
             if !is_there {
                 thread.end_run(shared);
             }
@@ -104,7 +122,26 @@ impl Sampler {
                 format!("blocked threads are not sampled: their state in {TASKS} cannot be read ({error})");
             recorder::registry().warn("blocked-threads", message);
         }
-        shared.outbox.send();
+        match sees_all {
+            true => self.count_unseen(now_ns, process_ns),
+            false => self.accounted_ns = None,
+        }
+        self.shared.outbox.send();
+    }
+
+    /// The CPU time of threads that came and went between two looks, or ran before they had a probe.
+    fn count_unseen(&mut self, time_ns: u64, process_ns: u64) {
+        let period_ns = self.shared.period_ns;
+        let uncovered_ns = process_ns as i64 - self.shared.covered_ns as i64;
+        let accounted_ns = self.accounted_ns.get_or_insert(uncovered_ns);
+        // The clocks are not read at one moment, so one period is left for that.
+        let samples = ((uncovered_ns - *accounted_ns).max(0) as u64 / period_ns).saturating_sub(1);
+        if samples > 0 {
+            let (weight_ns, state) = (samples * period_ns, Some(ThreadState::Running));
+            *accounted_ns += weight_ns as i64;
+            let row = CpuSample { time_ns, samples, weight_ns, state, ..CpuSample::default() };
+            self.shared.outbox.add(move |producer| producer.row(|_| row));
+        }
     }
 
     fn find_threads(&mut self) {
@@ -119,6 +156,7 @@ impl Sampler {
     }
 
     fn forget_threads(&mut self) {
+        self.accounted_ns = None;
         std::mem::take(&mut self.threads).values_mut().for_each(|thread| thread.end_run(&mut self.shared));
     }
 }

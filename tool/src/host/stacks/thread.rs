@@ -12,6 +12,11 @@ const MAX_RUN_NS: u64 = 100_000_000;
 /// CPU time for which no sample has come by then is recorded without a stack.
 const MAX_LAG_NS: u64 = 100_000_000;
 const MAX_LAG_PERIODS: u64 = 4;
+/// A probe first fires after a whole period, which many a thread of a pool never runs for. So for a
+/// thread's first periods it fires more often, and a phase of the thread's own chooses among the hits.
+const YOUNG_PERIODS: u64 = 16;
+const YOUNG_HITS_PER_PERIOD: u64 = 4;
+const MIN_YOUNG_PERIOD_NS: u64 = 1_000_000;
 const NAME_PERIOD_NS: u64 = 1_000_000_000;
 
 pub fn cpu_clock(thread: u32) -> libc::clockid_t {
@@ -39,6 +44,8 @@ pub enum Probe {
 pub struct Shared {
     pub period_ns: u64,
     pub outbox: Outbox,
+    /// The CPU time that probes have seen, and that of the recorder's threads.
+    pub covered_ns: u64,
     /// Why blocked threads cannot be looked at.
     pub failure: Option<std::io::Error>,
     record: Vec<u8>,
@@ -50,6 +57,7 @@ impl Default for Shared {
         Self {
             period_ns: 0,
             outbox: Outbox::default(),
+            covered_ns: 0,
             failure: None,
             record: Vec::new(),
             stack: Box::new([0; _]),
@@ -62,6 +70,18 @@ struct Running {
     /// The thread's CPU time when the probe was set, and the periods since then that have rows.
     began_ns: u64,
     counted: u64,
+    /// How much of the first period counts as gone when the probe is set.
+    phase_ns: u64,
+    is_young: bool,
+    /// Of its CPU time since then: what is in [`Shared::covered_ns`].
+    covered_ns: u64,
+}
+
+impl Running {
+    fn cover(&mut self, used_ns: u64, all_ns: &mut u64) {
+        *all_ns += used_ns.saturating_sub(self.covered_ns);
+        self.covered_ns = self.covered_ns.max(used_ns);
+    }
 }
 
 #[derive(Default)]
@@ -95,7 +115,7 @@ impl Thread {
         shared: &mut Shared,
         now_ns: u64,
         periods: u64,
-        set_probe: impl FnOnce() -> Probe,
+        set_probe: impl FnOnce(u64) -> Probe,
     ) -> bool {
         let cpu_time_ns = cpu_time_ns(self.id);
         self.drain(shared, now_ns, cpu_time_ns);
@@ -106,6 +126,7 @@ impl Thread {
             self.name_due_ns = if before_ns.is_some() { now_ns + NAME_PERIOD_NS } else { 0 };
         }
         if self.is_ours() {
+            shared.covered_ns += cpu_time_ns.saturating_sub(before_ns.unwrap_or(0));
             (self.running, self.blocked) = (None, None);
             return true;
         }
@@ -113,8 +134,12 @@ impl Thread {
         if has_run || self.blocked.is_none() {
             self.find_where_blocked(shared, cpu_time_ns);
         }
-        if self.running.is_none() && (self.blocked.is_none() || has_run && before_ns.is_some()) {
-            self.running = Some(Running { probe: set_probe(), began_ns: cpu_time_ns, counted: 0 });
+        let is_due = match &self.running {
+            None => self.blocked.is_none() || has_run && before_ns.is_some(),
+            Some(running) => running.is_young && running.counted >= YOUNG_PERIODS,
+        };
+        if is_due {
+            self.set_probe(shared.period_ns, cpu_time_ns, set_probe);
         }
         if let Some(((_, row), before_ns)) = self.blocked.as_mut().zip(before_ns).filter(|_| periods > 0) {
             // If the sampler is late, the thread may have run for most of that time.
@@ -129,6 +154,17 @@ impl Thread {
             }
         }
         true
+    }
+
+    fn set_probe(&mut self, period_ns: u64, began_ns: u64, set: impl FnOnce(u64) -> Probe) {
+        const GOLDEN_RATIO: u32 = 0x9e37_79b9;
+        let young_ns = (period_ns / YOUNG_HITS_PER_PERIOD).max(MIN_YOUNG_PERIOD_NS);
+        let is_young = self.running.take().is_none() && young_ns < period_ns;
+        let (probe, phase_ns) = match is_young {
+            true => (set(young_ns), (period_ns * u64::from(self.id.wrapping_mul(GOLDEN_RATIO))) >> 32),
+            false => (set(period_ns), period_ns / 2),
+        };
+        self.running = Some(Running { probe, began_ns, counted: 0, phase_ns, is_young, covered_ns: 0 });
     }
 
     fn find_where_blocked(&mut self, shared: &mut Shared, cpu_time_before_ns: u64) {
@@ -147,29 +183,31 @@ impl Thread {
     }
 
     fn drain(&mut self, shared: &mut Shared, now_ns: u64, cpu_time_ns: Option<u64>) {
-        let Some(Running { probe, began_ns, counted }) = &mut self.running else { return };
+        let Some(running) = &mut self.running else { return };
+        let Running { probe, began_ns, counted, phase_ns, .. } = running;
         let (period_ns, sees_all) = (shared.period_ns, !matches!(probe, Probe::Perf(_, false)));
-        let mut rows = Vec::new();
+        let used_ns = cpu_time_ns.unwrap_or(0).saturating_sub(*began_ns);
+        let (mut rows, mut hit_ns) = (Vec::new(), 0);
         let visit = |hit: Hit| {
-            let due = ((hit.used_ns + period_ns / 2) / period_ns).saturating_sub(*counted);
+            hit_ns = hit.used_ns;
+            let due = ((hit.used_ns + *phase_ns) / period_ns).saturating_sub(*counted);
             *counted += due;
             // The periods before it were spent in the kernel, which this probe cannot see into.
             let unseen = if sees_all { 0 } else { due.saturating_sub(1) };
-            rows.extend([
-                (hit.time_ns, unseen, None),
-                (hit.time_ns, due - unseen, Some(unwind(&hit.capture, false))),
-            ]);
+            let stack = (due > 0).then(|| unwind(&hit.capture, false));
+            rows.extend([(hit.time_ns, unseen, None), (hit.time_ns, due - unseen, stack)]);
         };
         match probe {
             Probe::Perf(event, _) => event.drain(&mut shared.record, visit),
             Probe::Timer(timer) => timer.drain(visit),
             Probe::None => {}
         }
-        let lag = (cpu_time_ns.unwrap_or(0).saturating_sub(*began_ns) / period_ns).saturating_sub(*counted);
+        let lag = (used_ns / period_ns).saturating_sub(*counted);
         if lag > MAX_LAG_PERIODS.max(MAX_LAG_NS / period_ns) {
             *counted += lag - 1;
             rows.push((now_ns, lag - 1, None));
         }
+        running.cover(used_ns.max(hit_ns), &mut shared.covered_ns);
         for (time_ns, samples, stack) in rows {
             self.emit(
                 shared,

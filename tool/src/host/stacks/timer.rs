@@ -8,7 +8,7 @@ use std::ffi::{c_int, c_void};
 use std::io;
 use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering};
 
-use roctape_collector::live::{KeptErrno, now_ns};
+use roctape_collector::live::{SlowPath, now_ns};
 
 use super::capture::{Capture, Hit, MAX_STACK_BYTES, copy_stack};
 use super::thread::{cpu_clock, cpu_time_ns};
@@ -41,7 +41,7 @@ extern "C" fn on_signal(_: c_int, info: &libc::siginfo_t, context: &libc::uconte
     // SAFETY: every signal has that word, whatever it means.
     let place = unsafe { info.si_value() }.sival_ptr.addr().wrapping_sub(MAILBOXES.as_ptr().addr());
     let Some(mailbox) = MAILBOXES.get(place / 8).filter(|_| info.si_code == libc::SI_TIMER) else { return };
-    let _errno = KeptErrno::keep();
+    let _slow = SlowPath::enter();
     // SAFETY: a mailbox lasts for good. Only its thread's handler touches a slot that is not filled.
     unsafe {
         let thread = libc::syscall(libc::SYS_gettid) as u32;

@@ -9,6 +9,7 @@ mod meter;
 mod network;
 mod process;
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,7 +19,7 @@ use roctape_collector::options::handoff;
 
 use self::gpu::Gpu;
 use self::meter::Meter;
-use super::polling::{self, Outbox};
+use super::polling::{Outbox, Poller};
 use super::{PerProcess, set_source};
 use crate::{control, startup};
 
@@ -83,9 +84,13 @@ impl Watch {
         let mut meter = Meter::new(domain);
         meter.read(&mut self.outbox, |meter| host.read(meter))?;
         if !std::mem::replace(&mut self.has_thread, true) {
-            let interval =
+            let period =
                 Duration::from_nanos(startup::options().telemetry_interval_ns.unwrap_or(DEFAULT_INTERVAL_NS));
-            polling::every(interval, "roctape-sensors", || WATCH.lock().poll())?;
+            let poll = || {
+                WATCH.lock().poll();
+                ControlFlow::Continue(())
+            };
+            Poller { name: "roctape-sensors", period, opens_files: true, poll }.start()?;
         }
         self.meters.push(meter);
         Ok(())
