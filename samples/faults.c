@@ -124,6 +124,9 @@ static const struct fault {
     {"host-bound", host_bound},
 };
 
+// HIP 6.3 has deprecated `hipHostMalloc`, which programs still call.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 // Set-up allocates, blocks and copies from pageable memory, and none of that is a finding.
 static void set_up(void) {
     CHECK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));

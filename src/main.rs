@@ -8,8 +8,8 @@ mod doctor;
 mod launcher;
 mod mcp;
 mod probe;
-mod server;
 mod top;
+mod view;
 mod watch;
 
 use std::process::ExitCode;

@@ -1,5 +1,5 @@
 //! `bench_trace FILE DISPATCHES`: writes the trace that the reading benchmark reads.
-//! It is laid out as the recorder would, with a batch and a snapshot every 100 ms.
+//! It is laid out as the recorder would, with a batch and an open state every 100 ms.
 //! `bench/parquet.py` computes the same kernel rows, so the two change together.
 
 use std::error::Error;
@@ -127,7 +127,7 @@ fn end_batch(writer: &mut TraceWriter<File>, index: u64, names: [Option<TextId>;
     let start_ns = kernel.launch_ns.unwrap_or(time_ns);
     writer.push(&Kernel { start_ns, duration_ns: since(start_ns), ..kernel })?;
     writer.flush_open()?;
-    writer.push(&Snapshot { time_ns, unfinished_kernels: 1, unfinished_copies: 0 })?;
+    writer.push(&OpenState { time_ns, unfinished_kernels: 1, unfinished_copies: 0 })?;
     writer.flush()
 }
 
@@ -156,7 +156,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     writer.flush()?;
     let time_ns = FIRST_NS + dispatches * SLOT_NS;
-    writer.push(&Snapshot { time_ns, ..Snapshot::default() })?;
+    writer.push(&OpenState { time_ns, ..OpenState::default() })?;
     writer.push(&Ending { time_ns, outcome: Some(Outcome::Finished) })?;
     writer.finish()?;
     Ok(())

@@ -221,14 +221,14 @@ fn ranges_past_the_depth_limit_are_counted_and_leave_the_stack_right() {
 }
 
 #[test]
-fn the_last_snapshot_holds_what_never_ended() {
+fn the_last_open_state_holds_what_never_ended() {
     let trace = record(|session| {
         let mut main = session.producer(1).unwrap();
         main.enter(hip_call(3), None).unwrap();
         (1..=3).for_each(|id| launch(&mut main, id));
         main.done::<Kernel>(2, 5, 6);
     });
-    let (_, open) = trace.0.last_snapshot().unwrap();
+    let (_, open) = trace.0.last_open_state().unwrap();
     let open: Vec<_> = open.iter().map(|segment| trace.0.read(segment).unwrap()).collect();
     assert_eq!(open[0].rows::<Call>().unwrap()[0].operation, 3);
     assert_eq!(

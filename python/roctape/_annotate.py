@@ -67,6 +67,10 @@ class range:
 
     def __call__(self, function: Function) -> Function:
         name, overlapping = self._name.decode(), self._overlapping
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError(
+                f"range({name!r}) would time only the making of this generator: use `with` in its body"
+            )
 
         def call(*arguments: Any, **keywords: Any) -> Any:
             with range(name, overlapping=True) if overlapping else self:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import importlib
 import json
 import os
@@ -56,7 +57,10 @@ class Trace:
         dataset = _needs("pyarrow.dataset")
         if table not in self.tables:
             raise Error(f"there is no table {table!r}: choose from {', '.join(self.tables)}")
-        return dataset.dataset(self._folder() / table, partitioning="hive").to_table(columns=columns)
+        rows = dataset.dataset(self._folder() / table, partitioning="hive")
+        for column in set(columns or []) - set(rows.schema.names):
+            raise Error(f"{table} has no column {column!r}: choose from {', '.join(rows.schema.names)}")
+        return rows.to_table(columns=columns)
 
     def pandas(self, table: str, columns: list[str] | None = None) -> DataFrame:
         """Likewise. Whole numbers stay exact where some are unknown."""
@@ -77,7 +81,14 @@ class Trace:
         answer = json.loads(run(command, "--format=json", *arguments))
         for warning in answer["warnings"]:
             warnings.warn(warning, stacklevel=3)
-        return pandas.DataFrame(answer["rows"])
+        if answer["rows"]:
+            return pandas.DataFrame(answer["rows"])
+        # Only CSV names the columns of an empty answer.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return pandas.DataFrame(
+                columns=next(csv.reader(run(command, "--format=csv", *arguments).splitlines()), [])
+            )
 
 
 def load(

@@ -22,7 +22,12 @@ _NEVER = np.iinfo(np.int64).max
 
 
 def _processes(folder: str) -> pd.DataFrame:
-    processes = pd.read_parquet(f"{folder}/processes", columns=["process", "pid", "rank"])
+    try:
+        processes = pd.read_parquet(f"{folder}/processes", columns=["process", "pid", "rank"])
+    except FileNotFoundError as error:
+        raise FileNotFoundError(
+            f"{folder} is not a folder that `roctape export --to parquet` wrote"
+        ) from error
     return processes.astype({"process": "int64", "rank": "Int64"}).sort_values("process")
 
 
@@ -35,6 +40,7 @@ def _read(folder: str, table: str, process: int, columns: list[str]) -> pd.DataF
 
 def kernels(folder: str | os.PathLike[str]) -> pd.DataFrame:
     """GPU time by kernel, as `roctape report kernels`."""
+    _processes(os.fspath(folder))
     rows = dd.read_parquet(f"{os.fspath(folder)}/kernels", columns=["name", "duration_ns"])
     rows = rows.assign(
         name=rows["name"].fillna("unknown kernel"), duration_ns=rows["duration_ns"].clip(lower=0)

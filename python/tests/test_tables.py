@@ -83,6 +83,7 @@ class Load(unittest.TestCase):
         self.assertEqual(list(trace.report("kernels", rank=1, sort="name")["calls"]), [6, 18])
         self.assertEqual(trace.sql("SELECT count(*) AS n FROM copies")["n"][0], 18)
         self.assertEqual(len(roctape.load("job", since="1000s").pandas("kernels")), 0)
+        self.assertEqual(list(trace.report("kernels", name="no such")["total_ns"]), [])
 
     def test_mistakes_are_named(self):
         warnings.simplefilter("ignore")
@@ -91,6 +92,9 @@ class Load(unittest.TestCase):
             roctape.Error, "no table 'kernel': .* kernels", roctape.load("job").arrow, "kernel"
         )
         self.assertRaisesRegex(roctape.Error, "takes --by", roctape.load("job").report, "idle", by="mood")
+        self.assertRaisesRegex(roctape.Error, "no column 'zz'", roctape.load("job").pandas, "kernels", ["zz"])
+        self.assertRaisesRegex(FileNotFoundError, "export --to parquet", roctape.dask.kernels, "job")
+        self.assertRaisesRegex(TypeError, "generator", roctape.range("batch"), lambda: (yield))
         self.assertRaisesRegex(TypeError, "a name is text", roctape.range, len)
 
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use roctape_analyzer::model::{Process, Trace};
 use roctape_collector::flight::paths;
-use roctape_collector::format::tables::{self, Anchor, CaptureWindow, Ending, Outcome, Pause, Snapshot};
+use roctape_collector::format::tables::{self, Anchor, CaptureWindow, Ending, OpenState, Outcome, Pause};
 use roctape_collector::format::{Row, Segment, SegmentRef, TraceWriter};
 
 /// `file` is any of the process's pieces. Segments are copied whole.
@@ -30,7 +30,7 @@ pub fn copy(file: &Path, window: u64, to: &Path) -> anyhow::Result<PathBuf> {
     let is_wanted = |at: &&SegmentRef| match tables::by_id(at.header.table) {
         _ if at.header.open => false,
         Some(table) if table.id == CaptureWindow::TABLE.id => listings.contains(&at.offset),
-        Some(table) if [Snapshot::TABLE.id, Ending::TABLE.id].contains(&table.id) => false,
+        Some(table) if [OpenState::TABLE.id, Ending::TABLE.id].contains(&table.id) => false,
         Some(table) if [Anchor::TABLE.id, Pause::TABLE.id].contains(&table.id) => true,
         Some(table) => !table.shape.has_time() || at.header.max_ns >= start_ns,
         None => false,
@@ -40,7 +40,8 @@ pub fn copy(file: &Path, window: u64, to: &Path) -> anyhow::Result<PathBuf> {
     std::fs::create_dir_all(folder)?;
     let draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
     let mut writer = TraceWriter::new(BufWriter::new(draft.as_file()));
-    let still_open = process.file.last_snapshot().into_iter().flat_map(|(at, open)| open.iter().chain([at]));
+    let still_open =
+        process.file.last_open_state().into_iter().flat_map(|(at, open)| open.iter().chain([at]));
     for at in process.file.listed_segments().filter(is_wanted).chain(still_open) {
         writer.copy(&process.file.read(at)?)?;
     }

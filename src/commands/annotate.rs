@@ -8,7 +8,7 @@ use roctape_analyzer::code::{Annotation, SourceSearch};
 
 use super::filters::FilterArgs;
 use super::reading::{FromDisk, TraceArgs, Traces};
-use super::report::RowArgs;
+use super::rows::RowArgs;
 
 /// Show a kernel's source beside its disassembly, with each line's share of its PC samples
 #[derive(clap::Args)]

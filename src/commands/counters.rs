@@ -10,7 +10,7 @@ use regex::{Regex, RegexBuilder};
 use roctape_analyzer::model::Trace;
 use roctape_analyzer::table::{Field, Report, Unit, Value};
 
-use super::report::RowArgs;
+use super::rows::RowArgs;
 use crate::launcher::find_program;
 use crate::launcher::rocm::Rocm;
 use crate::probe::{self, Counter};

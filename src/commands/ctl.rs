@@ -10,7 +10,7 @@ use roctape_collector::format::tables::FilterKind;
 use roctape_collector::options::{SPECS, Spec};
 use roctape_collector::schedule::parse_window_duration;
 
-use super::report::RowArgs;
+use super::rows::RowArgs;
 use crate::ctl::{self, Reply, Target};
 
 /// Control the recording of a running program. Exits 1 if a process cannot be reached, or refuses
@@ -44,11 +44,11 @@ enum Verb {
 #[derive(clap::Args)]
 pub struct WindowArgs {
     /// Close it after this long, such as 5s. The process keeps the time, so this command returns at once
-    #[arg(long = "for", value_name = "TIME", value_parser = parse_window_duration)]
+    #[arg(long = "duration", value_name = "TIME", value_parser = parse_window_duration)]
     for_ns: Option<u64>,
     /// Only these of the domains that the program was launched with, such as kernels,markers
     #[arg(long, value_name = "DOMAINS")]
-    trace: Vec<Domains>,
+    only: Vec<Domains>,
     /// Leave these out
     #[arg(long, value_name = "DOMAINS")]
     no_trace: Vec<Domains>,
@@ -60,7 +60,7 @@ impl WindowArgs {
     pub fn request(self) -> Message {
         let joined = |lists: &[Domains]| lists.iter().copied().flat_map(Domains::iter).collect();
         let (domains, without) =
-            ((!self.trace.is_empty()).then(|| joined(&self.trace)), joined(&self.no_trace));
+            ((!self.only.is_empty()).then(|| joined(&self.only)), joined(&self.no_trace));
         Start { for_ns: self.for_ns, domains, without, filters: self.filters.0 }.to_request()
     }
 }

@@ -12,7 +12,7 @@ use roctape_analyzer::units::parse_duration;
 
 use super::filters::FilterArgs;
 use super::reading::{FromDisk, TraceArgs, Traces};
-use super::report::RowArgs;
+use super::rows::RowArgs;
 
 /// Compare two runs, or two sets of runs, and tell change from noise
 #[derive(clap::Args)]

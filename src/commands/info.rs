@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use roctape_analyzer::reports;
 
 use super::reading::TraceArgs;
-use super::report::RowArgs;
+use super::rows::RowArgs;
 
 /// Show what was recorded of each process, and whether it is whole
 #[derive(clap::Args)]

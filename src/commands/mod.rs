@@ -16,6 +16,7 @@ pub mod presets;
 pub mod reading;
 pub mod record;
 pub mod report;
+pub mod rows;
 pub mod sql;
 pub mod timeline;
 pub mod top;

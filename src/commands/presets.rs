@@ -8,7 +8,7 @@ use roctape_analyzer::model::Trace;
 use roctape_analyzer::table::{Field, Report, Unit};
 use roctape_collector::options::{PRESETS, Preset, Spec};
 
-use super::report::RowArgs;
+use super::rows::RowArgs;
 
 /// List and explain the presets of `record --preset`, or print one as TOML for `--config`
 #[derive(clap::Args)]

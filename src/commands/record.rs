@@ -2,13 +2,15 @@ mod counters;
 mod rocprofv3;
 mod settings;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::Context;
-use roctape_analyzer::model::Trace;
+use roctape_analyzer::model::{Trace, why_unused};
+use roctape_collector::flight::paths;
 use roctape_collector::format::tables::Domain;
 use roctape_collector::live::now_ns;
 use roctape_collector::options::{Options, handoff};
@@ -78,7 +80,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let (mut options, variables) = args.settings.resolve()?;
     if args.rocprofv3.lists_counters()? {
         let program = args.command.first().map(Path::new);
-        super::counters::print(program, options.sdk.as_deref(), None, &report::RowArgs::DEFAULT)?;
+        super::counters::print(program, options.sdk.as_deref(), None, &super::rows::RowArgs::DEFAULT)?;
         if program.is_none() {
             return Ok(ExitCode::SUCCESS);
         }
@@ -147,9 +149,18 @@ fn conclude(
     }
 }
 
+/// A snapshot gets its own, since it is what people copy away, and may hold pieces that the run has dropped.
 fn save_symbols(files: &[PathBuf]) -> anyhow::Result<()> {
     if !files.is_empty() {
         Trace::open(files)?.save_symbols()?;
+    }
+    for stem in BTreeSet::from_iter(files.iter().map(|file| paths::symbols(file).with_extension(""))) {
+        let entries =
+            std::fs::read_dir(stem.with_file_name(paths::SNAPSHOTS)).into_iter().flatten().flatten();
+        for snapshot in entries.map(|entry| entry.path()).filter(|path| path.file_stem() == stem.file_name())
+        {
+            Trace::open(&[snapshot])?.save_symbols()?;
+        }
     }
     Ok(())
 }
@@ -165,12 +176,10 @@ fn summary(ended: &Ended, options: &Options, folder: &Path) -> String {
         count => format!("roctape: {count} of the program's processes still run, and go on recording\n"),
     };
     if ended.files.is_empty() && ended.still_running == 0 {
-        let of_host: Vec<_> =
-            options.domains().filter(|domain| domain.is_of_host()).map(Domain::name).collect();
+        let why = |domain: Domain| format!("  {}: {}\n", domain.name(), why_nothing(domain));
+        let of_host: String = options.domains().filter(|domain| domain.is_of_host()).map(why).collect();
         return match &ended.missing_sdk {
-            _ if !of_host.is_empty() => {
-                format!("roctape: nothing was recorded: no process used HIP, or had anything for {}\n", of_host.join(", "))
-            }
+            _ if !of_host.is_empty() => format!("roctape: nothing was recorded: no process used HIP\n{of_host}"),
             Some(missing) => format!("roctape: nothing was recorded: {missing}\n"),
             None => "roctape: nothing was recorded: no process used HIP through ROCm 6.2 or later, or its trace went \
                      elsewhere or was deleted. `roctape doctor -- PROGRAM` checks the installation\n".into(),
@@ -178,6 +187,16 @@ fn summary(ended: &Ended, options: &Options, folder: &Path) -> String {
     }
     let figures = report::summary(&ended.files).unwrap_or_else(|error| format!("{error:#}\n"));
     format!("roctape: {figures}{still_running}See more with: roctape report {}\n", shell_word(folder))
+}
+
+/// Why a source of the host left no file at all.
+fn why_nothing(domain: Domain) -> &'static str {
+    match domain.may_go_unused() {
+        true => why_unused(domain),
+        false => {
+            "the library was not loaded, as into a static or setuid program, or the trace went elsewhere"
+        }
+    }
 }
 
 /// Quoted where need be, so that the suggested command can be pasted.

@@ -1,7 +1,5 @@
 //! `roctape report`: the overview of a trace, or one report of it.
 
-mod rows;
-
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -11,7 +9,7 @@ use roctape_analyzer::model::{RangeName, Trace, Window};
 use roctape_analyzer::reports::{self, KINDS, Kind, Overview, Peaks, Request};
 use roctape_analyzer::table::Report;
 
-pub use rows::{RowArgs, screen};
+use super::rows::RowArgs;
 
 use super::filters::FilterArgs;
 use super::reading::{FromDisk, TraceArgs, Traces, write_output};

@@ -11,7 +11,7 @@ use roctape_analyzer::sql::{MAX_QUERY_BYTES, Query};
 
 use super::filters::FilterArgs;
 use super::reading::{FromDisk, TraceArgs, Traces};
-use super::report::RowArgs;
+use super::rows::RowArgs;
 
 const HELP: &str = "\
 QUERY is one SELECT statement in SQLite's dialect, or - to read it from standard input.

@@ -8,7 +8,7 @@ use roctape_analyzer::model::RangeName;
 use roctape_analyzer::names::printable;
 use roctape_analyzer::units::parse_duration;
 
-use super::report::screen;
+use super::rows::screen;
 use crate::ctl::Target;
 use crate::top::{self, Monitor};
 
@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     count: Option<u64>,
     /// The range that marks a step [default: as `report steps` chooses]
-    #[arg(long, value_name = "RANGE")]
+    #[arg(long, value_name = "NAME")]
     step: Option<RangeName>,
     /// JSON has a line for each frame, with nanoseconds and full names
     #[arg(long, default_value = "table", value_parser = ["table", "json"])]

@@ -11,7 +11,7 @@ use roctape_analyzer::names::printable;
 use roctape_analyzer::timeline::explorer::{DEFAULT_MAX_RUNS, Explorer};
 
 use super::reading::TraceArgs;
-use crate::server::{self, Token};
+use crate::view::{self, Token};
 
 /// Serve the timeline of a trace of any size, or of one that is still growing, to a browser
 #[derive(clap::Args)]
@@ -51,7 +51,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         // It may not end until the browser does.
         _ = thread::Builder::new().spawn(move || open_browser(&url));
     }
-    server::serve(listener, token, explorer).context("cannot serve the page")?;
+    view::serve(listener, token, explorer).context("cannot serve the page")?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -6,7 +6,8 @@ mod rows;
 
 use std::str::FromStr;
 
-use roctape_collector::control::{Message, Status};
+use roctape_analyzer::model::Trace;
+use roctape_collector::control::{Message, Status, verb};
 
 use self::host::Host;
 pub use self::rows::report;
@@ -72,7 +73,13 @@ pub fn find(target: Target) -> Result<Vec<Recorded>, String> {
 /// Asks in parallel, so that ranks switch together and a stuck one delays no other. The replies are by rank.
 pub fn ask_all(processes: &[Recorded], request: &Message) -> Vec<Reply> {
     let status_of = |process: &Recorded| {
-        Status::from_reply(&process.ask(request)?).ok_or_else(|| "its reply makes no sense".to_owned())
+        let status = Status::from_reply(&process.ask(request)?).ok_or("its reply makes no sense")?;
+        if let Some(folder) = status.flight.last_snapshot.as_ref().filter(|_| request.verb == verb::SNAPSHOT)
+        {
+            // Without them the snapshot is still whole, and a report says which names it lacks.
+            let _ = Trace::open(&[folder]).map(|snapshot| snapshot.save_symbols());
+        }
+        Ok(status)
     };
     let mut replies: Vec<_> = std::thread::scope(|scope| {
         let asking: Vec<_> = processes.iter().map(|process| scope.spawn(|| status_of(process))).collect();

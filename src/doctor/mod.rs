@@ -4,6 +4,7 @@
 mod capabilities;
 mod devices;
 mod driver;
+mod host;
 mod installation;
 mod ioctls;
 mod own_library;
@@ -80,6 +81,7 @@ pub fn examine(root: &Path, program: Option<&Path>, asks_for_profiler: bool) -> 
             findings.extend(capabilities::check(offered));
         }
     }
+    findings.extend(host::check(root));
     findings
 }
 

@@ -115,3 +115,17 @@ fn corpus_topologies_match_their_products() {
         assert_eq!(found, vec![(Some(target.into()), Some(units)); count]);
     }
 }
+
+#[test]
+fn the_hosts_sources_follow_the_kernels_setting_and_its_files() {
+    let root =
+        machine(&["sys/class/drm/renderD128/device/gpu_metrics", "sys/class/drm/card0/device/gpu_metrics"]);
+    assert_eq!(host::sensors(root.path()), "GPUs with sensors: 1; RDMA adapters: 0");
+    assert!(host::sampling(root.path(), true).starts_with("by a timer"));
+    for (level, is_root, method) in
+        [(1, false, "unless"), (2, false, "cannot look"), (3, false, "by a timer"), (3, true, "unless")]
+    {
+        put(&root, "proc/sys/kernel/perf_event_paranoid", &format!("{level}\n"));
+        assert!(host::sampling(root.path(), is_root).contains(method), "{level} {is_root}");
+    }
+}

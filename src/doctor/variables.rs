@@ -8,7 +8,7 @@ use super::{Finding, variable};
 
 const CHECK: &str = "variables";
 /// Ours, though no recording options.
-const OTHER_VARIABLES: [&str; 2] = ["ROCTAPE_CONFIG", "ROCTAPE_DEBUG"];
+const OTHER_VARIABLES: [&str; 4] = ["ROCTAPE_CONFIG", "ROCTAPE_DEBUG", "ROCTAPE_CLASSES", "ROCTAPE_COMMAND"];
 
 pub fn check() -> Vec<Finding> {
     let mut findings: Vec<_> = of_rocm().into_iter().chain(of_roctape()).collect();

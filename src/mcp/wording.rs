@@ -15,7 +15,9 @@ To learn why a program is slow:
 1. `open`: what the trace holds, and whether it is whole.
 2. `overview`: findings ranked by the time at stake, with advice, and the top of each report.
 3. `report`: follow a finding up. For an idle GPU, the kinds idle and launches; for a busy one, kernels and \
-whatif, and inside a sampled kernel, pc and `annotate`; for uneven iterations, steps; for a crash or a hang, last.
+whatif, and inside a sampled kernel, pc and `annotate`; for uneven iterations, steps; for a crash or a hang, last. \
+With CPU samples, idle by function and stacks; for a job of several ranks, ranks, communication and clocks; for \
+power and throttling, telemetry; for page faults, unified-memory; for hardware counters, counters.
 4. `events` lists single kernels, calls, copies or ranges, as around a finding's example_ns. `sql` answers the rest.
 5. After a change, `diff` tells a real gain from noise.
 Advice such as `roctape report idle --by range` means `report` with kind idle and by range.

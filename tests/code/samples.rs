@@ -1,4 +1,4 @@
-//! `report pc` on samples whose sums are worked out by hand.
+//! `report pc` on samples whose sums are known.
 
 use roctape_collector::format::tables::{Kernel, PcSample, RangeKind};
 use serde_json::json;

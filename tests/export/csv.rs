@@ -1,4 +1,4 @@
-//! `--to csv`, against rows worked out by hand from rocprofiler-sdk's `generateCSV.cpp`.
+//! `--to csv`, against rows that follow rocprofiler-sdk's `generateCSV.cpp`.
 
 use std::fs;
 use std::path::Path;

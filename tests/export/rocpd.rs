@@ -85,7 +85,7 @@ fn job() -> tempfile::TempDir {
     killed.push(Call { id: Some(4), kernels: Some(0), ..call(1, 1700, 5) });
     killed.push(Kernel { call: Some(3), ..kernel(1, 2400, -3) });
     killed.end_segments();
-    killed.push(Snapshot { time_ns: 2500, unfinished_kernels: 2, unfinished_copies: 0 });
+    killed.push(OpenState { time_ns: 2500, unfinished_kernels: 2, unfinished_copies: 0 });
     killed.abandon();
     folder
 }

@@ -1,4 +1,4 @@
-//! Segments laid out by hand from `docs/format.md`, free to say what roctape's writer never would.
+//! Segments laid out from `docs/format.md`, free to say what roctape's writer never would.
 
 use roctape_collector::format::{INDEX, Segment, SegmentHeader, Table, tables};
 

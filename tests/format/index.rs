@@ -1,7 +1,7 @@
 //! The index makes reading quick, and nothing that happens to it changes what is read.
 
 use roctape_analyzer::model::{Trace, Window};
-use roctape_collector::format::tables::{Call, Ending, Kernel, Outcome, Snapshot, Symbol};
+use roctape_collector::format::tables::{Call, Ending, Kernel, OpenState, Outcome, Symbol};
 use roctape_collector::format::{INDEX, Row, SegmentRef, TraceFile, TraceWriter};
 use serde_json::json;
 
@@ -13,7 +13,7 @@ use crate::{columns, mutation, printed};
 const BATCHES: u64 = 1600;
 const BATCH_NS: u64 = 1000;
 
-/// Each batch has a kernel that lasts its number, and a snapshot with an open call.
+/// Each batch has a kernel that lasts its number, and an open state with an open call.
 pub fn indexed(batches: u64) -> Vec<u8> {
     let mut writer = TraceWriter::new(Vec::new());
     let name = writer.texts.text("gemm");
@@ -24,7 +24,7 @@ pub fn indexed(batches: u64) -> Vec<u8> {
         writer.flush().unwrap();
         writer.push(&Call { start_ns, ..Call::default() }).unwrap();
         writer.flush_open().unwrap();
-        writer.push(&Snapshot { time_ns: start_ns, ..Snapshot::default() }).unwrap();
+        writer.push(&OpenState { time_ns: start_ns, ..OpenState::default() }).unwrap();
         writer.flush().unwrap();
     }
     writer.push(&Ending { time_ns: batches * BATCH_NS, outcome: Some(Outcome::Finished) }).unwrap();
@@ -110,11 +110,11 @@ fn an_index_is_not_believed_once_bytes_have_moved() {
 }
 
 #[test]
-fn a_snapshot_is_found_wherever_an_index_segment_falls() {
+fn an_open_state_is_found_wherever_an_index_segment_falls() {
     for batches in [85, 86, 170, 171, 172, 256, 257] {
         let file = open(&indexed(batches));
-        let (snapshot, open) = file.last_snapshot().unwrap();
-        let found = (snapshot.header.max_ns, open.len(), open[0].header.table);
+        let (state, open) = file.last_open_state().unwrap();
+        let found = (state.header.max_ns, open.len(), open[0].header.table);
         assert_eq!(found, ((batches - 1) * BATCH_NS, 1, Call::TABLE.id));
     }
 }

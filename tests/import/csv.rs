@@ -1,4 +1,4 @@
-//! Each tool's CSV tables, in small files with answers worked out by hand.
+//! Each tool's CSV tables, in small files with known answers.
 
 use std::path::Path;
 

@@ -31,7 +31,7 @@ fn kernels_are_chosen_by_name_and_launch(rig: &Rig) {
     let info = trace.info().one();
     assert_eq!(
         info["capture_filters"],
-        "--kernel-include-regex 'scale|reduce' --kernel-exclude-regex 'scale'"
+        serde_json::json!(["--kernel-include-regex 'scale|reduce' --kernel-exclude-regex 'scale'"])
     );
     assert_eq!(info["complete"], true);
 }

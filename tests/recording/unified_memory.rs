@@ -20,8 +20,8 @@ fn faults_and_migrations_have_their_directions_and_causes(rig: &Rig) {
         "device-to-host cpu-fault 1 8000 65536 0",
         "host-to-device prefetch 1 1000 0 1",
     ];
-    assert_eq!(trace.report("unified-memory").lines("name cause calls total_ns bytes errors"), migrations);
-    let faults = trace.report("unified-memory --by fault").lines("name access migrated calls total_ns");
+    assert_eq!(trace.report("unified-memory").lines("name cause count total_ns bytes errors"), migrations);
+    let faults = trace.report("unified-memory --by fault").lines("name access migrated count total_ns");
     assert_eq!(faults, ["GPU 0 write true 1 101000", "GPU 0 read false 1 300"]);
     assert_eq!(trace.rows("page_faults")[0]["address"], 0x7f00_0000);
 }

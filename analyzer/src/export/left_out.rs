@@ -21,7 +21,7 @@ pub(super) const READINGS: Kind = (Reading::TABLE, "reading", "readings");
 /// Only Parquet has these as rows.
 const EVERYWHERE: [Kind; 6] = [
     (TracedInstruction::TABLE, "traced instruction", "traced instructions"),
-    (CpuSample::TABLE, "sampled stack", "sampled stacks"),
+    (CpuSample::TABLE, "CPU sample", "CPU samples"),
     (LaunchStack::TABLE, "launch stack", "launch stacks"),
     (Communication::TABLE, "message's peer and size", "messages' peers and sizes"),
     (Migration::TABLE, "page migration", "page migrations"),

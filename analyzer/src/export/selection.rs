@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io;
 
 use roctape_collector::format::tables::{
-    self, Allocation, Call, Domain, Kernel, Mark, Range, Scratch, Snapshot, Source, Symbol, Transfer,
+    self, Allocation, Call, Domain, Kernel, Mark, OpenState, Range, Scratch, Source, Symbol, Transfer,
 };
 use roctape_collector::format::{Cell, Row, Storage, Table, TextId, Texts, TraceFile, TraceWriter};
 
@@ -30,7 +30,7 @@ impl Selection {
             counted: (process.row_count(tables::Counter::TABLE) > 0).then(HashMap::new),
             last_symbol: process.symbols.keys().copied().max().unwrap_or(0),
         };
-        for &table in tables::ALL.iter().filter(|table| table.id != Snapshot::TABLE.id) {
+        for &table in tables::ALL.iter().filter(|table| table.id != OpenState::TABLE.id) {
             let scan = trace.scan(table).all_columns().of_process(process);
             scan.try_for_each(|batch| copier.copy(table, batch).map_err(Error::Spill))?;
         }

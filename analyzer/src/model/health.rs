@@ -121,7 +121,7 @@ impl Process {
                     "the trace is unfinished: the process died, called exec or could not write; its last events were salvaged",
                 ),
                 Some(Outcome::Abrupt) => Some(
-                    "the trace is unfinished: the process called _exit, as Python's forked workers do; \
+                    "the trace is unfinished: the process called _exit, as shells and Python's forked workers do; \
                      all that had ended by then was saved",
                 ),
                 Some(Outcome::Failed) => Some("the recorder stopped early after a fault of its own"),
@@ -150,11 +150,10 @@ impl Process {
         problems.extend(self.doubtful_rows());
         // Work in flight at a piece's end is in the next.
         let goes_on = self.is_running || self.outcome == Some(Outcome::Continued);
-        let snapshot = self.snapshot.filter(|_| !goes_on).unwrap_or_default();
-        for (count, one, many) in [
-            (snapshot.unfinished_kernels, "kernel", "kernels"),
-            (snapshot.unfinished_copies, "copy", "copies"),
-        ] {
+        let open = self.open_state.filter(|_| !goes_on).unwrap_or_default();
+        for (count, one, many) in
+            [(open.unfinished_kernels, "kernel", "kernels"), (open.unfinished_copies, "copy", "copies")]
+        {
             if count > 0 {
                 problems.push(format!("{} had not finished when the trace ended", counted(count, one, many)));
             }
@@ -210,7 +209,7 @@ impl Process {
     }
 }
 
-fn why_unused(domain: Domain) -> &'static str {
+pub fn why_unused(domain: Domain) -> &'static str {
     match domain {
         Domain::Functions => "no code that was built with -finstrument-functions ran",
         Domain::Wrapped => "no function that matches was called through a shared library",

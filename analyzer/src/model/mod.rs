@@ -42,6 +42,7 @@ pub(crate) use events::is_clipped;
 pub use filter::{Filter, Numbers, RangeName};
 pub use gpus::Gpus;
 pub(crate) use health::explain_loss;
+pub use health::why_unused;
 pub(crate) use job::listed;
 pub use ordered::{Ordered, Timed};
 pub use process::{Device, Operation, Process, Source, Symbol};

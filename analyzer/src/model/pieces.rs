@@ -80,7 +80,7 @@ impl Process {
         Some(0..self.trace_ns(first_ns)).filter(|during| !during.is_empty())
     }
 
-    /// Whether its ending made rows of the ranges and pauses that were open. If not, they are in the last snapshot.
+    /// Whether its ending made rows of the ranges and pauses that were open. If not, they are in the last open state.
     pub fn has_ended(&self) -> bool {
         self.outcome.is_some_and(|outcome| outcome != Outcome::Continued)
     }

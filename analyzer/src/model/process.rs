@@ -82,8 +82,8 @@ pub struct Process {
     /// How recording ended; `None` if it has not, or if the process died.
     pub outcome: Option<Outcome>,
     pub(super) is_running: bool,
-    /// What was unfinished at the last snapshot.
-    pub snapshot: Option<tables::Snapshot>,
+    /// What was unfinished at the last open state.
+    pub open_state: Option<tables::OpenState>,
     /// One that is still open lasts `i64::MAX`.
     pub(super) pauses: Vec<tables::Pause>,
     pub(super) capture_filters: Vec<CaptureFilter>,
@@ -120,7 +120,7 @@ impl Process {
             losses: BTreeMap::new(),
             outcome: None,
             is_running: false,
-            snapshot: None,
+            open_state: None,
             pauses: Vec::new(),
             capture_filters: Vec::new(),
             triggers: Vec::new(),
@@ -175,11 +175,11 @@ impl Process {
         Ok(pauses)
     }
 
-    /// A table's segments in the last snapshot.
+    /// A table's segments in the last open state.
     pub(crate) fn open_segments(&self, table: &Table) -> impl Iterator<Item = &SegmentRef> + use<'_> {
         let id = table.id;
         self.file
-            .last_snapshot()
+            .last_open_state()
             .into_iter()
             .flat_map(|(_, open)| open)
             .filter(move |at| at.header.table == id)
@@ -254,7 +254,7 @@ impl Process {
         self.each_row(|this, row: tables::Trigger, texts| {
             this.triggers.push((row, texts.get(row.reason).unwrap_or_default().into()));
         })?;
-        // A long run has many anchors and snapshots, of which only the first and the last matter.
+        // A long run has many anchors and open states, of which only the first and the last matter.
         for at in self.file.segments(tables::Anchor::TABLE) {
             let rows = self.read(at, Segment::rows::<tables::Anchor>)?;
             if let Some(anchor) = rows.iter().flatten().next() {
@@ -262,8 +262,8 @@ impl Process {
                 break;
             }
         }
-        if let Some((at, _)) = self.file.last_snapshot() {
-            self.snapshot = self.read(at, Segment::rows)?.and_then(|mut rows| rows.pop());
+        if let Some((at, _)) = self.file.last_open_state() {
+            self.open_state = self.read(at, Segment::rows)?.and_then(|mut rows| rows.pop());
         }
         Ok(())
     }

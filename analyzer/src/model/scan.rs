@@ -77,7 +77,7 @@ impl<'t> Scan<'t> {
         Self { window, overlapping: true, ..self }
     }
 
-    /// The rows of the last snapshot, which had begun and not ended, in place of the finished ones.
+    /// The rows of the last open state, which had begun and not ended, in place of the finished ones.
     pub fn unfinished(self) -> Self {
         Self { unfinished: true, ..self }
     }

@@ -107,7 +107,7 @@ pub const KINDS: &[Kind] = &[
         ..Kind::new("ranks", "Imbalance between ranks, and who keeps the others waiting", super::ranks::ranks)
     },
     Kind {
-        by: &["operation", "peer"],
+        by: &["function", "peer"],
         ..Kind::new(
             "communication",
             "MPI's and RCCL's messages and collectives: sizes and bandwidth",

@@ -83,11 +83,11 @@ fn fields<'t>() -> Vec<Field<Info<'t>>> {
             row.if_traced(&[Domain::Kernels], row.doubts.early_kernels).into()
         }),
         data("unfinished_kernels", Unit::Count, |row| {
-            row.if_traced(&[Domain::Kernels], row.process.snapshot.unwrap_or_default().unfinished_kernels)
+            row.if_traced(&[Domain::Kernels], row.process.open_state.unwrap_or_default().unfinished_kernels)
                 .into()
         }),
         data("unfinished_copies", Unit::Count, |row| {
-            row.if_traced(&[Domain::Copies], row.process.snapshot.unwrap_or_default().unfinished_copies)
+            row.if_traced(&[Domain::Copies], row.process.open_state.unwrap_or_default().unfinished_copies)
                 .into()
         }),
         data("missing_sources", Unit::Count, |row| {
@@ -107,7 +107,11 @@ fn fields<'t>() -> Vec<Field<Info<'t>>> {
         card("traced", "Traced", Unit::Text, |row| traced(row.process).into()),
         card("untraced", "Not traced", Unit::Text, |row| untraced(row.process).into()),
         data("cpu_sampling", Unit::Text, |row| row.process.property(key::CPU_SAMPLING).into()),
-        card("capture_filters", "Filters", Unit::Text, |row| row.process.capture_flags().join("; ").into()),
+        card("sampling", "CPU samples", Unit::Text, |row| {
+            row.process.property(key::CPU_SAMPLING).unwrap_or_default().into()
+        })
+        .shown(Shown::ToPeople),
+        card("capture_filters", "Filters", Unit::Text, |row| row.process.capture_flags().into()),
         card("gpus", "GPUs", Unit::Text, |row| gpus(row.process).into()),
         data("simulated", Unit::Text, |row| row.process.is_simulated().into()),
         card("sdk_version", "SDK", Unit::Text, |row| row.process.property(key::SDK_VERSION).into()),
@@ -157,10 +161,9 @@ fn span_ns(process: &Process) -> Option<u64> {
     process.event_times().map(|(first_ns, last_ns)| last_ns - first_ns)
 }
 
-fn traced(process: &Process) -> Option<String> {
+fn traced(process: &Process) -> Option<Vec<String>> {
     let traced = process.sources.iter().filter(|(_, source)| source.state == Some(SourceState::Traced));
-    let names: Vec<_> = traced.map(|(domain, _)| domain.name()).collect();
-    (!process.sources.is_empty()).then(|| names.join(", "))
+    (!process.sources.is_empty()).then(|| traced.map(|(domain, _)| domain.name().into()).collect())
 }
 
 /// The sources that were asked for in vain, and why.

@@ -42,7 +42,7 @@ pub fn summary(trace: &Trace) -> Result<String> {
     let optional = [
         (Communication::TABLE, "message or collective", "messages and collectives"),
         (Migration::TABLE, "migration", "migrations"),
-        (CpuSample::TABLE, "sampled stack", "sampled stacks"),
+        (CpuSample::TABLE, "CPU sample", "CPU samples"),
         (Reading::TABLE, "reading", "readings"),
     ];
     let optional = optional.into_iter().filter(|(table, ..)| trace.row_count(table) > 0);

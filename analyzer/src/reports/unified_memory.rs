@@ -57,7 +57,7 @@ fn longest_first<K>(groups: BTreeMap<K, Totals>) -> Vec<(K, Totals)> {
 
 fn times<K>() -> [Field<(K, Totals)>; 3] {
     [
-        Field::new("calls", "Count", Unit::Count, |(_, totals)| totals.count.into()),
+        Field::new("count", "Count", Unit::Count, |(_, totals)| totals.count.into()),
         Field::new("total_ns", "Total", Unit::Duration, |(_, totals)| totals.total_ns.into()),
         Field::new("mean_ns", "Mean", Unit::Duration, |(_, totals)| {
             (totals.total_ns as f64 / totals.count as f64).into()

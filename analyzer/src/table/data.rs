@@ -68,6 +68,7 @@ pub(super) fn write_csv(report: &mut Report, screen: Screen, out: &mut dyn Write
                 Value::Integer(integer) => write!(out, "{integer}")?,
                 Value::Real(real) => write!(out, "{real}")?,
                 Value::Text(text) => write_csv_text(text, screen, out)?,
+                Value::List(texts) => write_csv_text(&texts.join(", "), screen, out)?,
                 Value::Pairs(pairs) => write_csv_text(&spelled(pairs), screen, out)?,
                 Value::Counts(counts) => write_csv_text(&spelled(counts), screen, out)?,
             }

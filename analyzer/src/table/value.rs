@@ -41,6 +41,8 @@ pub enum Value {
     Integer(i128),
     Real(f64),
     Text(String),
+    /// An array in JSON.
+    List(Vec<String>),
     /// Named texts, in order: an object in JSON.
     Pairs(Vec<(String, String)>),
     /// Named counts, likewise.
@@ -64,6 +66,7 @@ impl Value {
             Self::Unknown => UNKNOWN.into(),
             Self::Flag(flag) => if flag { "yes" } else { "no" }.into(),
             Self::Text(ref text) => printable(text).into(),
+            Self::List(ref texts) => printable(&texts.join(", ")).into(),
             Self::Pairs(ref pairs) => {
                 let line =
                     |(name, text): &(String, String)| format!("{}: {}", printable(name), printable(text));
@@ -88,6 +91,7 @@ impl Value {
             (Self::Integer(a), Self::Integer(b)) => a.cmp(b),
             (Self::Real(a), Self::Real(b)) => a.total_cmp(b),
             (Self::Text(a), Self::Text(b)) => a.cmp(b),
+            (Self::List(a), Self::List(b)) => a.cmp(b),
             (Self::Pairs(a), Self::Pairs(b)) => a.cmp(b),
             (Self::Counts(a), Self::Counts(b)) => a.cmp(b),
             // A query's column can mix types.
@@ -128,6 +132,7 @@ impl Serialize for Value {
             Self::Integer(integer) => integer.serialize(serializer),
             Self::Real(real) => real.serialize(serializer),
             Self::Text(text) => text.serialize(serializer),
+            Self::List(texts) => texts.serialize(serializer),
             Self::Pairs(pairs) => serializer.collect_map(pairs.iter().map(|(name, text)| (name, text))),
             Self::Counts(counts) => serializer.collect_map(counts.iter().map(|(name, n)| (name, n))),
         }
@@ -154,6 +159,7 @@ value_from! {
     String => |text| Self::Text(text);
     &str => |text| Self::Text(text.into());
     Cow<'_, str> => |text| Self::Text(text.into());
+    Vec<String> => |texts| Self::List(texts);
     Vec<(String, String)> => |pairs| Self::Pairs(pairs);
 }
 

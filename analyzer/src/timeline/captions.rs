@@ -13,7 +13,7 @@ use super::shape::{Caption, TextPool, Word};
 use crate::model::Batch;
 use crate::names;
 
-/// Follows the name of an event that had not ended at the last snapshot.
+/// Follows the name of an event that had not ended at the last open state.
 pub(super) const UNFINISHED: &str = " (unfinished)";
 pub(super) const KERNEL_LABEL_COLUMNS: usize = 48;
 const PATH_SEPARATOR: &str = " › ";

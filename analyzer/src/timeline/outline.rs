@@ -63,10 +63,10 @@ impl Outline {
     pub fn new(trace: &Trace, window: Window) -> Self {
         let programs: BTreeSet<_> = trace.processes().iter().filter_map(Process::program).collect();
         let title = if programs.is_empty() { "Timeline".into() } else { Vec::from_iter(programs).join(", ") };
-        // What never finished is drawn up to the last snapshot, which can be later than any event's end.
+        // What never finished is drawn up to the last open state, which can be later than any event's end.
         let open_until = |process: &Process| {
-            let (snapshot, open) = process.file.last_snapshot()?;
-            (!open.is_empty()).then(|| process.trace_ns(snapshot.header.max_ns))
+            let (state, open) = process.file.last_open_state()?;
+            (!open.is_empty()).then(|| process.trace_ns(state.header.max_ns))
         };
         let end_ns = trace.processes().iter().filter_map(open_until).fold(trace.span_ns(), u64::max);
         let shown = window.clip(trace.start_ns(), end_ns);

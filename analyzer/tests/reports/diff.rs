@@ -1,4 +1,4 @@
-//! `diff`: worked by hand, against plain sums, and its gate on runs with a real GPU's jitter.
+//! `diff`: on known answers, against plain sums, and its gate on runs with a real GPU's jitter.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! `report memory` and `report copies --by size`: worked by hand, and against a moment-by-moment count.
+//! `report memory` and `report copies --by size`: on known answers, and against a moment-by-moment count.
 
 use proptest::collection::vec;
 use proptest::prelude::*;

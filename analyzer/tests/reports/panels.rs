@@ -1,4 +1,4 @@
-//! What the timeline's side panel is told, on traces whose numbers are worked out by hand.
+//! What the timeline's side panel is told, on traces whose numbers are known.
 
 use std::io::Read;
 

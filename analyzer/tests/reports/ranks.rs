@@ -1,4 +1,4 @@
-//! Ranks and collectives, worked by hand and against the naive way.
+//! Ranks and collectives, on known answers and against the naive way.
 
 use std::collections::BTreeSet;
 
@@ -151,7 +151,7 @@ fn a_name_or_range_chooses_collectives_and_leaves_compute_whole() {
         let range = recording.path_of(&["reduce"]);
         recording.push(Kernel { range, ..kernel(REDUCE, 40, 30) });
         let report = report(&recording.open().filtered(filter).unwrap(), "rank", Window::ALL);
-        pick(&report, "compute_ns communication_ns exposed_ns span_ns")
+        pick(&report, "compute_ns communication_ns exposed_communication_ns span_ns")
     };
     let by_name = Filter { name: "nccl".parse().ok(), ..Filter::default() };
     assert_eq!(filtered(by_name), json!([[50, 40, 30, 90], [70, 0, 0, 70]]));

@@ -1,4 +1,4 @@
-//! The verdict and the post-mortem, on traces whose faults are placed by hand.
+//! The verdict and the post-mortem, on traces whose faults are planted.
 
 use std::time::{Duration, SystemTime};
 

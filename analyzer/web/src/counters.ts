@@ -54,7 +54,8 @@ export function drawCounter(
   context.lineJoin = "bevel";
   context.stroke(line);
 
-  const scale = `max ${formatReading(counter.max, counter.unit, true)}`;
+  const [low, high] = [counter.min, counter.max].map((value) => formatReading(value, counter.unit, true));
+  const scale = counter.min < 0 ? `${low} to ${high}` : `max ${high}`;
   context.font = `10px ${theme.get("font")}`;
   context.fillStyle = theme.get("background");
   context.globalAlpha = 0.85;

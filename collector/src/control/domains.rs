@@ -41,7 +41,7 @@ impl FromIterator<Domain> for Domains {
     }
 }
 
-/// As `--trace` takes them.
+/// As `--trace` and `--only` take them.
 impl FromStr for Domains {
     type Err = String;
 

@@ -35,7 +35,7 @@ pub(crate) fn file_header() -> [u8; FILE_HEADER_BYTES] {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SegmentHeader {
     pub table: u16,
-    /// The rows had begun and not ended at `max_ns`: they are part of a snapshot, not events.
+    /// The rows had begun and not ended at `max_ns`: they are part of an open state, not events.
     pub open: bool,
     /// The rows are calls, and its writer vouches that none is a launch without a kernel.
     pub linked: bool,

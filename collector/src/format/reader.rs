@@ -12,7 +12,7 @@ use super::index::{self, Extent, Part};
 use super::schema::{Row, Table};
 use super::segment::{Malformed, Segment};
 use super::source::{Damage, SegmentRef, Source};
-use super::tables::Snapshot;
+use super::tables::OpenState;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -71,7 +71,7 @@ pub struct TraceFile {
     pieces: Vec<Piece>,
     version: u32,
     walked: OnceLock<Vec<SegmentRef>>,
-    last_snapshot: OnceLock<Option<(SegmentRef, Vec<SegmentRef>)>>,
+    last_open_state: OnceLock<Option<(SegmentRef, Vec<SegmentRef>)>>,
 }
 
 impl TraceFile {
@@ -109,7 +109,7 @@ impl TraceFile {
     }
 
     fn of_pieces(pieces: Vec<Piece>, version: u32) -> Self {
-        Self { pieces, version, walked: OnceLock::new(), last_snapshot: OnceLock::new() }
+        Self { pieces, version, walked: OnceLock::new(), last_open_state: OnceLock::new() }
     }
 
     /// Adds the next piece of the same process.
@@ -169,7 +169,7 @@ impl TraceFile {
         self.pieces.iter().flat_map(of_piece).collect()
     }
 
-    /// Every segment, in file order: those of snapshots, of the index and of unknown tables too.
+    /// Every segment, in file order: those of open states, of the index and of unknown tables too.
     /// It relies on no index, and so reads every header of the file.
     pub fn all_segments(&self) -> &[SegmentRef] {
         let walk = |Piece { source, .. }: &Piece| {
@@ -217,18 +217,18 @@ impl TraceFile {
             .reduce(Extent::and)
     }
 
-    /// The segment of the last `Snapshot` row, and the open segments that belong to it.
-    pub fn last_snapshot(&self) -> Option<(&SegmentRef, &[SegmentRef])> {
-        let found = self.last_snapshot.get_or_init(|| {
-            let snapshot = *self.segments(Snapshot::TABLE).next_back()?;
-            let earlier = self.select(move |part| part.start() < snapshot.offset);
-            let earlier = earlier.rev().skip_while(|at| at.offset >= snapshot.offset);
-            let belongs = |at: &&SegmentRef| at.header.open && at.header.max_ns == snapshot.header.max_ns;
+    /// The segment of the last `OpenState` row, and the open segments that belong to it.
+    pub fn last_open_state(&self) -> Option<(&SegmentRef, &[SegmentRef])> {
+        let found = self.last_open_state.get_or_init(|| {
+            let state = *self.segments(OpenState::TABLE).next_back()?;
+            let earlier = self.select(move |part| part.start() < state.offset);
+            let earlier = earlier.rev().skip_while(|at| at.offset >= state.offset);
+            let belongs = |at: &&SegmentRef| at.header.open && at.header.max_ns == state.header.max_ns;
             let mut open: Vec<_> = earlier.take_while(belongs).copied().collect();
             open.reverse();
-            Some((snapshot, open))
+            Some((state, open))
         });
-        found.as_ref().map(|(snapshot, open)| (snapshot, &open[..]))
+        found.as_ref().map(|(state, open)| (state, &open[..]))
     }
 
     /// Reads a segment and checks its checksums.

@@ -34,7 +34,7 @@ pub(crate) struct SegmentEncoder {
 }
 
 impl SegmentEncoder {
-    /// `open` marks every segment as part of a snapshot.
+    /// `open` marks every segment as part of an open state.
     pub fn new(open: bool) -> Self {
         Self {
             bytes: Vec::new(),
@@ -227,7 +227,7 @@ impl<W: Write> TraceWriter<W> {
         self.write_segments()
     }
 
-    /// As [`Self::flush`], but the segments are open: they belong to the `Snapshot` row that is pushed next.
+    /// As [`Self::flush`], but the segments are open: they belong to the `OpenState` row that is pushed next.
     pub fn flush_open(&mut self) -> io::Result<()> {
         self.encoder.open = true;
         let flushed = self.flush();

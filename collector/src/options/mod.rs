@@ -155,6 +155,11 @@ impl Options {
         if is_in_vain { Err("--launch-stacks needs the kernels domain") } else { Ok(()) }
     }
 
+    pub fn check_wrap(&self) -> Result<(), &'static str> {
+        let is_in_vain = self.traces(Domain::Wrapped) && self.wrap.is_empty();
+        if is_in_vain { Err("the domain `wrapped` needs --wrap FUNCTIONS") } else { Ok(()) }
+    }
+
     /// A trigger sees only what is recorded.
     pub fn check_triggers(&self) -> Result<(), String> {
         for trigger in &self.flight.triggers {

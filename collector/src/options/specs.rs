@@ -88,7 +88,7 @@ pub const SPECS: &[Spec] = &[
         name: "no-trace",
         value_name: Some("DOMAINS"),
         is_list: true,
-        help: "Leave out some of what is traced by default: hip, markers, kernels, copies, allocations, scratch",
+        help: "Leave out some of the default (hip, markers, kernels, copies, allocations, scratch) or of a preset, such as cpu-samples",
         apply: |options, value| set(&mut options.removed, domains(value)),
         ..SOURCE
     },
@@ -108,7 +108,7 @@ pub const SPECS: &[Spec] = &[
     Spec {
         name: "sample-cpu-method",
         value_name: Some("HOW"),
-        help: "perf, which falls back to a timer where perf events are not allowed, or timer [default: perf]",
+        help: "For --sample-cpu: perf, which falls back to a timer where perf events are not allowed, or timer [default: perf]",
         apply: |options, value| {
             let method = match value.to_str() {
                 Some("perf") => Ok(SampleMethod::Perf),
@@ -244,7 +244,7 @@ pub const SPECS: &[Spec] = &[
     Spec {
         name: "range",
         value_name: Some("NAME"),
-        help: "Record only while a roctx range of this name is open. `step` also means `step 12`",
+        help: "Record only while a range of this name is open. `step` also means `step 12`",
         apply: |options, value| {
             let name = Some(value.to_string_lossy().into_owned()).filter(|name| !name.is_empty());
             set(&mut options.range, name.map(Some).ok_or("the name is empty".into()))

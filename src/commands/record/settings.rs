@@ -62,7 +62,11 @@ impl Settings {
             }
         }
         roctape_collector::counters::check(&options).map_err(|cause| anyhow!("--pmc: {cause}"))?;
-        options.check_windows().and(options.check_launch_stacks()).map_err(|cause| anyhow!(cause))?;
+        options
+            .check_windows()
+            .and(options.check_launch_stacks())
+            .and(options.check_wrap())
+            .map_err(|cause| anyhow!(cause))?;
         options.check_triggers().map_err(|cause| anyhow!("--snapshot-when: {cause}"))?;
         options.sampling.check(options.traces(Domain::Kernels)).map_err(|cause| anyhow!(cause))?;
         variables.extend(options.sampling.method.map(|_| (BETA_SWITCH.into(), "1".into())));

@@ -24,16 +24,15 @@ pub const STATUS: Tool = Tool {
     title: "See what a running program records",
     description: "A row for each recorded process of a running program: its state, its open or last window, its \
                   filters, its events and drops so far, and its `file`, which the other tools read as a `trace` while \
-                  it grows. A process answers once it has used the GPU.",
+                  it grows. A process answers once it has begun to record.",
     flags: PidArgs::augment_args,
     ..Tool::new("status", Effect::Asks, |call| ask(call, &find(call)?, &Message::new(verb::STATUS)))
 };
 
 pub const START_WINDOW: Tool = Tool {
     title: "Start a window of recording",
-    description: "Has a running program record until `stop_window`, or `for` a time such as 5s, and returns at once \
-                  with the window's number. Best on a program recorded with the option start-paused. `trace` and \
-                  `noTrace` are domains here, not a path.",
+    description: "Has a running program record until `stop_window`, or for a `duration` such as 5s, and returns at once \
+                  with the window's number. Best on a program recorded with the option start-paused.",
     flags: |command| WindowArgs::augment_args(PidArgs::augment_args(command)),
     ..Tool::new("start_window", Effect::Controls, |call| {
         ask(call, &find(call)?, &call.parse::<WindowArgs>()?.request())

@@ -77,7 +77,7 @@ fn objects() -> Vec<(&'static str, Value)> {
         ("env", json!({"type": "object", "additionalProperties": {"type": "string"}, "description": about})),
         (
             "options",
-            json!({"type": "object", "properties": options, "description": "Recording options; rarely needed"}),
+            json!({"type": "object", "properties": options, "description": "Recording options. preset system adds CPU stacks, RCCL and telemetry"}),
         ),
     ]
 }

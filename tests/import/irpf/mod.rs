@@ -1,4 +1,4 @@
-//! HRX's profile bundles, written here with hand-worked answers.
+//! HRX's profile bundles, written here with known answers.
 
 mod bundle;
 mod damage;

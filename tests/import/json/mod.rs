@@ -1,4 +1,4 @@
-//! JSON traces: each format on a small file with hand-worked answers, and then all as people save them.
+//! JSON traces: each format on a small file with known answers, and then all as people save them.
 
 mod kineto;
 mod rocprof;

@@ -24,11 +24,12 @@ fn an_agent_takes_a_window_and_a_snapshot_of_its_server(rig: &Rig) {
         .call("record", json!({"command": command, "background": true, "options": {"start-paused": true}}));
     let (pid, trace) = (json!({"pid": started["pid"]}), &started["trace"]);
     wait_until("it has used the GPU", || client.try_call("status", pid.clone()).is_ok());
-    let window = json!({"pid": pid["pid"], "for": "1h", "noTrace": ["hip"], "kernelIncludeRegex": "reduce"});
+    let window =
+        json!({"pid": pid["pid"], "duration": "1h", "noTrace": ["hip"], "kernelIncludeRegex": "reduce"});
     let opened = rows(&client.call("start_window", window)).one();
     assert!(opened["window"] == 1 && number(&opened, "remaining_ns") > 3_000_000_000_000, "{opened}");
     client.refuses("start_window", pid.clone(), "window 1 is open");
-    client.refuses("start_window", json!({"pid": pid["pid"], "for": "soon"}), "`for`");
+    client.refuses("start_window", json!({"pid": pid["pid"], "duration": "soon"}), "`duration`");
     let mut events = || number(&rows(&client.call("status", pid.clone())).one(), "events");
     wait_until("it has recorded", || events() > 20);
     assert_eq!(rows(&client.call("stop_window", pid.clone())).lines("state window_open"), ["paused false"]);

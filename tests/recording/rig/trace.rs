@@ -107,7 +107,7 @@ impl Process {
     /// Like [`Self::rows`], for what had begun and not ended at the last snapshot.
     pub fn open_rows(&self, table: &str) -> Rows {
         let table = tables::ALL.iter().find(|known| known.name == table).unwrap();
-        let open = self.file.last_snapshot().map_or(&[][..], |(_, open)| open);
+        let open = self.file.last_open_state().map_or(&[][..], |(_, open)| open);
         let mut rows =
             read_table(&self.file, table, open.iter().filter(|segment| segment.header.table == table.id));
         add_names(&mut rows, table, &self.tables);

@@ -22,12 +22,12 @@ fn each_window_has_its_own_domains_and_filters(rig: &Rig) {
     assert!(idle[0]["armed"].as_str().unwrap().starts_with("hip, markers, kernels, copies"));
 
     assert_contains(
-        &server.command("start --trace hsa-core,hip").exits(1).stderr,
+        &server.command("start --only hsa-core,hip").exits(1).stderr,
         "with hsa-core: choose from hip, markers",
     );
-    assert_contains(&server.command("start --trace hip --no-trace hip").exits(1).stderr, "nothing to record");
+    assert_contains(&server.command("start --only hip --no-trace hip").exits(1).stderr, "nothing to record");
     assert_contains(&server.command("start --kernel-iteration-range 5-2").exits(2).stderr, "counted from 1");
-    assert_eq!(server.window("--trace kernels").lines("window domains"), ["1 kernels"]);
+    assert_eq!(server.window("--only kernels").lines("window domains"), ["1 kernels"]);
     server.window("--no-trace kernels");
     server.window("--kernel-iteration-range 1-3 --api-exclude-regex Synchronize");
     let last = server.window("");
@@ -57,13 +57,13 @@ fn each_window_has_its_own_domains_and_filters(rig: &Rig) {
 fn a_timer_goes_back_to_how_it_was_and_stop_stops(rig: &Rig) {
     let server = Server::start(rig, record(rig, "", "busy 2000"));
     let timed = || {
-        server.ctl("start --for 20ms");
+        server.ctl("start --duration 20ms");
         let closed = server.status_when(|row| row["window_open"] == false);
         assert!(number(&closed[0], "duration_ns") > 10_000_000);
         closed.lines("window state")
     };
     assert_eq!(timed(), ["1 recording"]);
-    assert!(number(&server.ctl("start --for 1h")[0], "remaining_ns") > 3_000_000_000_000);
+    assert!(number(&server.ctl("start --duration 1h")[0], "remaining_ns") > 3_000_000_000_000);
     assert_contains(&server.command("start").exits(1).stderr, "window 2 is open");
     assert_eq!(server.ctl("stop").lines("window state"), ["2 paused"]);
     assert_eq!(server.ctl("stop").lines("window state"), ["2 paused"]);

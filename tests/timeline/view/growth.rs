@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use roctape_analyzer::model::Window;
-use roctape_collector::format::tables::{Snapshot, key};
+use roctape_collector::format::tables::{OpenState, key};
 use serde_json::{Value, json};
 
 use super::probe::{Probe, list};
@@ -35,7 +35,7 @@ fn growth_adds_events_keeps_rows_and_replaces_what_was_unfinished() {
         let now = world.events.iter().map(|event| event.end).max().unwrap();
         trace.push(call(99, SYNCHRONIZE, 5, now as i64 - 5));
         trace.end_open_segments();
-        trace.push(Snapshot { time_ns: BOOT_NS + now, ..Snapshot::default() });
+        trace.push(OpenState { time_ns: BOOT_NS + now, ..OpenState::default() });
         trace.end_segments();
         let [lane, name, style] =
             ["Thread 99", "hipDeviceSynchronize (unfinished)", "wait"].map(String::from);
@@ -112,7 +112,7 @@ fn pending_work_adds_no_rows_while_its_process_runs_and_moves_no_finished_work_o
     trace.end_segments();
     [95, 96].into_iter().for_each(|launch| trace.push(kernel(launch, 300 - launch as i64)));
     trace.end_open_segments();
-    trace.push(Snapshot { time_ns: BOOT_NS + 300, ..Snapshot::default() });
+    trace.push(OpenState { time_ns: BOOT_NS + 300, ..OpenState::default() });
     trace.end_segments();
 
     let probe = Probe::open(folder.path(), Window::ALL, 300);

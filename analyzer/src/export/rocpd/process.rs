@@ -82,7 +82,7 @@ impl Sink<'_> {
             "sources": BTreeMap::from_iter(sources),
             "dropped": BTreeMap::from_iter(dropped),
             "outcome": outcome,
-            "unfinished": process.snapshot.map(|last| [last.unfinished_kernels, last.unfinished_copies]),
+            "unfinished": process.open_state.map(|last| [last.unfinished_kernels, last.unfinished_copies]),
             "anchor": anchor.map(|anchor| [anchor.time_ns, anchor.unix_ns]),
         }))
     }

@@ -185,7 +185,7 @@ impl Gathered {
     /// Adds what every view of the counters has to say.
     pub fn explain<'t>(&self, mut report: Report<'t>, trace: &Trace, window: Window) -> Report<'t> {
         report.if_empty = match trace.row_count(Counter::TABLE) {
-            0 => "No counters in this trace. `roctape record --pmc` collects them.".into(),
+            0 => "No counters in this trace. `roctape record --pmc` collects them; the program's own are in `report telemetry`.".into(),
             _ if self.kernels.is_empty() && window == Window::ALL => "No counters match the filters.".into(),
             _ if self.kernels.is_empty() => "No counters in this window.".into(),
             _ => report.if_empty,

@@ -132,10 +132,10 @@ impl<'t> Scene<'t> {
         scene.add_open(trace)?;
         let now_ns = process.clock_at(now).filter(|_| is_open);
         scene.age_ns = now_ns.zip(scene.last_ns).and_then(|(now_ns, last_ns)| now_ns.checked_sub(last_ns));
-        // Snapshots stop when nothing changes, so what a live process had open is open still.
-        if let (true, Some(now_ns), Some(snapshot)) = (is_running, now_ns, process.snapshot) {
+        // Open states stop when nothing changes, so what a live process had open is open still.
+        if let (true, Some(now_ns), Some(state)) = (is_running, now_ns, process.open_state) {
             for duration_ns in scene.items.iter_mut().flat_map(|item| &mut item.duration_ns) {
-                *duration_ns = duration_ns.saturating_add(now_ns.saturating_sub(snapshot.time_ns));
+                *duration_ns = duration_ns.saturating_add(now_ns.saturating_sub(state.time_ns));
             }
         }
         scene.items.sort_by_key(|item| (item.section, item.start_ns, item.depth));

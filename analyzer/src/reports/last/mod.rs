@@ -1,4 +1,4 @@
-//! The post-mortem: what each process was doing when its trace ends, from its last snapshot and
+//! The post-mortem: what each process was doing when its trace ends, from its last open state and
 //! its last segments.
 
 mod gather;

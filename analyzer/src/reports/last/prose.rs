@@ -38,7 +38,7 @@ impl Page {
         page.add_threads(scene, limit);
         let ranges = scene.section(Section::ProcessRange).map(|item| vec![lasting(&item.name, item)]);
         page.add_list("Open start/stop ranges", ranges.collect(), 0, limit);
-        let open = process.snapshot.unwrap_or_default();
+        let open = process.open_state.unwrap_or_default();
         let (kernels, copies) = (gpu_work(scene, Section::Kernel), gpu_work(scene, Section::Copy));
         page.add_list(
             "Kernels launched and not finished, oldest first",
@@ -87,7 +87,7 @@ impl Page {
         }
     }
 
-    /// `total` may be more than the entries, since a snapshot lists only the oldest.
+    /// `total` may be more than the entries, since an open state lists only the oldest.
     fn add_list(&mut self, heading: &str, mut entries: Vec<Vec<String>>, total: u64, limit: usize) {
         let total = total.max(entries.len() as u64);
         entries.truncate(limit);
@@ -144,7 +144,7 @@ fn notes(scene: &Scene) -> Vec<String> {
     }
     let lacks =
         |domain, section| process.why_untraced(domain).is_none() && scene.section(section).next().is_none();
-    // A snapshot that cannot be read vouches for nothing.
+    // An open state that cannot be read vouches for nothing.
     let is_intact = process.damaged_segments() == 0;
     let facts = [
         (is_intact && lacks(Domain::Hip, Section::OpenCall), "No thread was inside a traced call."),

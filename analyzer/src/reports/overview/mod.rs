@@ -207,7 +207,7 @@ fn tables(trace: &Trace, window: Window) -> Result<Vec<Section<'_>>> {
         tables.push(Section::new("communication", communication::by_operation(trace, window)?, 3, shown));
     }
     if trace.row_count(Migration::TABLE) > 0 {
-        let shown = "name cause calls total_ns bytes bytes_per_second";
+        let shown = "name cause count total_ns bytes bytes_per_second";
         tables.push(Section::new("migrations", unified_memory::migrations(trace, window)?, 3, shown));
     }
     if trace.row_count(CpuSample::TABLE) > 0 {

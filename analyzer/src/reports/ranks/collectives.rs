@@ -1,12 +1,13 @@
-//! Communication kernels, matched across ranks by their order.
+//! Communication kernels or MPI's calls, matched across ranks by their order.
 
 use std::cmp::Reverse;
+use std::iter::Peekable;
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Result, Sorter, Trace, Window};
 
-/// One rank's kernel in a collective.
+/// One rank's kernel or call in a collective.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Part {
     /// How many the rank had before it.
@@ -15,7 +16,8 @@ pub(super) struct Part {
     pub start_ns: u64,
     pub duration_ns: u64,
     pub process: usize,
-    pub symbol: u64,
+    /// A symbol, or an operation.
+    pub name: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -46,22 +48,29 @@ impl Collective {
 
 /// The collectives that start in a window. Parts come sorted, so only one collective is in memory.
 pub(super) struct Collectives<'t> {
-    pub trace: &'t Trace,
-    pub window: Window,
-    pub parts: Sorter<Part>,
-    /// The ranks that have any part.
-    pub ranks: usize,
-    /// How many collectives all those ranks still have.
-    pub left: u64,
+    trace: &'t Trace,
+    window: Window,
+    parts: Peekable<Sorter<Part>>,
+    /// The ranks that have any part. A collective needs all of them.
+    ranks: usize,
+    is_of_mpi: bool,
 }
 
-impl Collectives<'_> {
+impl<'t> Collectives<'t> {
+    pub fn new(trace: &'t Trace, window: Window, parts: Sorter<Part>, ranks: usize, is_of_mpi: bool) -> Self {
+        Self { trace, window, parts: parts.peekable(), ranks, is_of_mpi }
+    }
+
     fn next_in_window(&mut self) -> Result<Option<Collective>> {
-        while self.left > 0 {
-            self.left -= 1;
-            let parts = self.parts.by_ref().take(self.ranks).collect::<Result<Vec<_>>>()?;
-            if let Some(collective) = self.join(&parts).filter(|joined| self.window.contains(joined.start_ns))
+        while let Some(first) = self.parts.next().filter(|_| self.ranks > 1).transpose()? {
+            let (number, mut parts) = (first.number, vec![first]);
+            while let Some(part) =
+                self.parts.next_if(|part| part.as_ref().is_ok_and(|part| part.number == number))
             {
+                parts.push(part?);
+            }
+            let whole = (parts.len() == self.ranks).then(|| self.join(&parts)).flatten();
+            if let Some(collective) = whole.filter(|joined| self.window.contains(joined.start_ns)) {
                 return Ok(Some(collective));
             }
         }
@@ -69,7 +78,10 @@ impl Collectives<'_> {
     }
 
     fn join(&self, parts: &[Part]) -> Option<Collective> {
-        let name_of = |part: &Part| self.trace.processes()[part.process].kernel_name(part.symbol);
+        let name_of = |part: &Part| match &self.trace.processes()[part.process] {
+            process if self.is_of_mpi => process.operation_name(part.name),
+            process => process.kernel_name(part.name),
+        };
         let shortest = parts.iter().min_by_key(|part| (part.duration_ns, Reverse(part.start_ns)))?;
         let starts = || parts.iter().map(|part| part.start_ns);
         let (start_ns, last_start_ns) = (starts().min()?, starts().max()?);

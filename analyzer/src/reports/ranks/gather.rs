@@ -12,7 +12,7 @@ use crate::model::{Batch, Filter, Numbers, Process, Result, Sorter, Timed, Trace
 use crate::reports::gpu::slices::Union;
 use crate::reports::gpu::walk::merge;
 
-const SORT_BUDGET_BYTES: usize = 32 << 20;
+pub(super) const SORT_BUDGET_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Job {
@@ -70,14 +70,13 @@ pub(super) fn gather<'t>(
     for share in shares {
         ranks.extend(share.read(trace, window, ranks.len(), &mut parts)?);
     }
-    let counts: Vec<_> = ranks.iter().map(|rank| rank.all_collectives).filter(|&count| count > 0).collect();
-    let left = counts.iter().copied().min().filter(|_| counts.len() > 1).unwrap_or(0);
-    for rank in ranks.iter_mut().filter(|rank| left > 0 && rank.all_collectives > 0) {
+    let members = ranks.iter().filter(|rank| rank.all_collectives > 0).count();
+    for rank in ranks.iter_mut().filter(|rank| members > 1 && rank.all_collectives > 0) {
         rank.waits = Some(Waits::default());
     }
     let left_out = (all_users - users.len()) as u64;
-    let collectives = Collectives { trace, window, parts, ranks: counts.len(), left };
-    Ok((Ranks { member, ranks, collectives: 0, doubtful: 0, left_out }, collectives))
+    let collectives = Collectives::new(trace, window, parts, members, false);
+    Ok((Ranks { member, ranks, collectives: 0, doubtful: 0, left_out, is_of_mpi: false }, collectives))
 }
 
 fn keeps_gpu(filter: &Filter, process: &Process, device: Option<u64>) -> bool {
@@ -139,7 +138,7 @@ impl Share<'_> {
                     start_ns,
                     duration_ns,
                     process: process as usize,
-                    symbol,
+                    name: symbol,
                 })?;
                 number += 1;
             }

@@ -2,6 +2,7 @@
 
 mod collectives;
 mod gather;
+mod mpi;
 mod table;
 
 pub use collectives::Collective;
@@ -61,6 +62,8 @@ pub struct Ranks {
     pub doubtful: u64,
     /// Processes that ran kernels and have no rank, while others have one.
     pub left_out: u64,
+    /// The collectives are MPI's calls, and not kernels.
+    pub is_of_mpi: bool,
 }
 
 impl Ranks {
@@ -75,7 +78,18 @@ impl Ranks {
     }
 
     fn under(trace: &Trace, window: Window, filter: &Filter) -> Result<Self> {
-        let (mut this, collectives) = gather::gather(trace, window, filter)?;
+        Self::add_up(gather::gather(trace, window, filter)?)
+    }
+
+    /// For the report, which falls back on MPI's collectives. The other analyses are of the GPUs' time.
+    fn gather_any(trace: &Trace, window: Window) -> Result<(Self, Collectives<'_>)> {
+        let by_kernels = gather::gather(trace, window, trace.filter())?;
+        let by_mpi =
+            if by_kernels.0.matched_ranks() == 0 { mpi::gather(trace, window, &by_kernels.0)? } else { None };
+        Ok(by_mpi.unwrap_or(by_kernels))
+    }
+
+    fn add_up((mut this, collectives): (Self, Collectives)) -> Result<Self> {
         for collective in collectives {
             this.add(&collective?);
         }
@@ -122,6 +136,6 @@ impl Ranks {
     pub fn uneven_counts(&self) -> Option<(&Rank, &Rank)> {
         let fewest = self.ranks.iter().min_by_key(|rank| rank.all_collectives)?;
         let most = self.ranks.iter().rev().max_by_key(|rank| rank.all_collectives)?;
-        (fewest.all_collectives != most.all_collectives).then_some((fewest, most))
+        (fewest.all_collectives != most.all_collectives && !self.is_of_mpi).then_some((fewest, most))
     }
 }

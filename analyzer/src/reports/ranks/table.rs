@@ -1,18 +1,18 @@
 //! The tables of ranks and of collectives.
 
-use super::{Collective, Member, Rank, Ranks, gather};
+use super::{Collective, Member, Rank, Ranks};
 use crate::model::{Result, Trace};
 use crate::reports::{KERNELS, Request};
 use crate::table::{Field, Report, Shown, Unit};
 use crate::units::{count, counted, duration, percent};
 
 pub fn ranks<'t>(trace: &'t Trace, asked: &Request) -> Result<Report<'t>> {
-    let all = Ranks::of(trace, asked.window)?;
+    let all = Ranks::add_up(Ranks::gather_any(trace, asked.window)?)?;
     let report = match asked.by {
         "collective" => by_collective(trace, asked, &all)?,
         _ => by_rank(trace, &all),
     };
-    let mut report = KERNELS.explain(report, trace, asked.window);
+    let mut report = if all.is_of_mpi { report } else { KERNELS.explain(report, trace, asked.window) };
     if !all.ranks.is_empty() {
         report.if_empty = "No collectives to compare.".into();
     }
@@ -29,6 +29,7 @@ fn by_rank<'t>(trace: &'t Trace, all: &Ranks) -> Report<'t> {
     struct Row {
         rank: Rank,
         imbalance: Option<f64>,
+        exposed_ns: Option<u64>,
         collectives: Option<u64>,
     }
     let fields: Vec<Field<Row>> = vec![
@@ -39,7 +40,7 @@ fn by_rank<'t>(trace: &'t Trace, all: &Ranks) -> Report<'t> {
         Field::new("compute_ns", "Compute", Unit::Duration, |row| row.rank.compute_ns.into()),
         Field::new("imbalance_percent", "Vs mean", Unit::Percent, |row| row.imbalance.into()),
         Field::new("communication_ns", "Comm.", Unit::Duration, |row| row.rank.communication_ns.into()),
-        Field::<Row>::new("exposed_ns", "Exposed", Unit::Duration, |row| row.rank.exposed_ns.into())
+        Field::<Row>::new("exposed_communication_ns", "Exposed", Unit::Duration, |row| row.exposed_ns.into())
             .shown(Shown::IfRoom),
         Field::data("collectives", Unit::Count, |row| row.collectives.into()),
         Field::new("wait_ns", "Waited", Unit::Duration, |row| row.rank.waits.map(|own| own.wait_ns).into()),
@@ -51,6 +52,7 @@ fn by_rank<'t>(trace: &'t Trace, all: &Ranks) -> Report<'t> {
     let row = |rank: &Rank| Row {
         rank: rank.clone(),
         imbalance: all.imbalance_percent(rank),
+        exposed_ns: (!all.is_of_mpi).then_some(rank.exposed_ns),
         collectives: rank.waits.map(|_| all.collectives),
     };
     Report::new(trace, fields, all.ranks.iter().map(row).collect())
@@ -73,12 +75,14 @@ fn by_collective<'t>(trace: &'t Trace, asked: &Request, all: &Ranks) -> Result<R
         let last = collective.last.map(|rank| names[rank].clone());
         (collective, last)
     };
-    let (_, collectives) = gather::gather(trace, asked.window, trace.filter())?;
+    let (_, collectives) = Ranks::gather_any(trace, asked.window)?;
     Ok(Report::stream(trace, fields, collectives.map(move |collective| collective.map(&row))))
 }
 
 fn notes(all: &Ranks) -> Vec<String> {
-    let mut notes = Vec::new();
+    let of_mpi =
+        "These are MPI's barriers and all-to-all collectives in MPI_COMM_WORLD. Compute is that of kernels.";
+    let mut notes = Vec::from_iter(all.is_of_mpi.then(|| of_mpi.into()));
     let busiest = all.ranks.iter().rev().max_by_key(|rank| rank.compute_ns);
     if let Some((rank, excess)) = busiest.and_then(|rank| Some((rank, all.imbalance_percent(rank)?))) {
         notes.push(match excess > 0.0 {

@@ -82,6 +82,8 @@ pub(crate) struct Samples {
     total: Amount,
     /// Of the running samples.
     without_stack: u64,
+    /// Of those: the process's CPU time that no thread's probe saw.
+    without_thread: u64,
     truncated: u64,
 }
 
@@ -103,11 +105,20 @@ impl Samples {
                 places.entry(Place { process: batch.process.index, thread, stack }).or_default().add(amount);
             }
         })?;
+        let unseen = places.iter().filter(|(place, _)| place.thread.is_none());
+        let without_thread = unseen.fold(0_u64, |sum, (_, amount)| sum.saturating_add(amount.running));
         let mut functions = HashMap::new();
         for &id in places.keys().flat_map(|place| &place.stack) {
             functions.entry(id).or_insert_with(|| trace.function(id));
         }
-        Ok(Self { all: places.into_iter().collect(), functions, total, without_stack, truncated })
+        Ok(Self {
+            all: places.into_iter().collect(),
+            functions,
+            total,
+            without_stack,
+            without_thread,
+            truncated,
+        })
     }
 
     pub fn function(&self, id: FunctionId) -> &Function {
@@ -126,7 +137,13 @@ impl Samples {
         }
         let share =
             |part: u64, whole: u64| Some(100.0 * part as f64 / whole as f64).filter(|&share| share >= 1.0);
-        if let Some(share) = share(self.without_stack, self.total.running) {
+        // Every thread runs for a moment before it is found.
+        if let Some(share) = share(self.without_thread, self.total.running).filter(|&share| share >= 5.0) {
+            let why = "threads ran before the sampler found them. A higher --sample-cpu finds them sooner";
+            report.own_warnings.push(format!("{} of the CPU time has no stack: {why}", percent(share)));
+        }
+        if let Some(share) = share(self.without_stack.saturating_sub(self.without_thread), self.total.running)
+        {
             let why = match method.is_some_and(|method| method.contains("outside the kernel")) {
                 true => "perf events may not look into the kernel here. `--sample-cpu-method timer` can",
                 false => "its threads block the timer's signal, SIGURG, or the sampler fell behind",
@@ -146,7 +163,7 @@ impl Samples {
 /// `worker (412)`, after its process if there are several.
 pub(crate) fn thread_label(trace: &Trace, place: &Place) -> String {
     let process = &trace.processes()[place.process];
-    let name = place.thread.and_then(|thread| process.thread_name(thread)).unwrap_or("thread");
+    let name = place.thread.map_or("new threads", |thread| process.thread_name(thread).unwrap_or("thread"));
     let id = place.thread.map(|thread| format!(" ({thread})")).unwrap_or_default();
     let rank = process.rank().filter(|_| trace.processes().len() > 1).map(|rank| format!("rank {rank} "));
     format!("{}{name}{id}", rank.unwrap_or_default())

@@ -45,7 +45,7 @@ impl Topic {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct TapeId {
     pub topic: Topic,
-    /// Whether it holds what was open at the last snapshot.
+    /// Whether it holds what was open at the last open state.
     pub unfinished: bool,
 }
 

@@ -141,7 +141,7 @@ impl Graph {
 
 impl Amount {
     fn add(&mut self, other: Self) {
-        self.value += other.value;
-        self.events += other.events;
+        self.value = self.value.saturating_add(other.value);
+        self.events = self.events.saturating_add(other.events);
     }
 }

@@ -1,4 +1,4 @@
-//! Findings on traces whose stakes are worked out by hand. Times are in microseconds.
+//! Findings on traces whose stakes are known. Times are in microseconds.
 
 mod host;
 mod job;

@@ -1,4 +1,4 @@
-//! Small traces, worked by hand. A tick is 10 µs.
+//! Small traces with known answers. A tick is 10 µs.
 
 use roctape_analyzer::model::{Filter, Trace, Window};
 use roctape_analyzer::reports::{gpu, idle, launches};

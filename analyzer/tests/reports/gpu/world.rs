@@ -1,4 +1,4 @@
-//! Two processes on one host, in ticks of 10 µs: written by hand, or played out from a seed.
+//! Two processes on one host, in ticks of 10 µs: written out, or played out from a seed.
 
 use roctape_analyzer::model::{Filter, Trace};
 use roctape_collector::format::tables::{self, Direction, Domain, Mark, Pause, Range, RangeKind, Transfer};

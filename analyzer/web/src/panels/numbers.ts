@@ -1,4 +1,4 @@
-// Numbers as `roctape report` prints them (analyzer/src/units.rs), so that the two can be read side by side.
+// Numbers as `roctape report` prints them (collector/src/units.rs), so that the two can be read side by side.
 
 import { formatCount, formatTime } from "../format";
 import type { Cell, Column, Stretch } from "./insights";

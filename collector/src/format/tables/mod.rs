@@ -39,7 +39,7 @@ pub const ALL: &[&Table] = &[
     Scratch::TABLE,
     Pause::TABLE,
     Loss::TABLE,
-    Snapshot::TABLE,
+    OpenState::TABLE,
     Ending::TABLE,
     UntimedKernel::TABLE,
     Counter::TABLE,

@@ -73,7 +73,7 @@ impl Range {
 }
 
 table! {
-    /// A stretch of time that the program named.
+    /// A stretch of time that the program named, or a traced function's call.
     Span Range = (10, "ranges") {
         /// The thread that opened it.
         thread: Option<u64>,

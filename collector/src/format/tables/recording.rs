@@ -48,7 +48,7 @@ table! {
 
 table! {
     /// Closes a run of open segments, which hold what had begun and not ended at that moment.
-    Instant Snapshot = (18, "snapshots") {
+    Instant OpenState = (18, "open_states") {
         /// Kernels launched and not finished. The open segments may list only the oldest.
         unfinished_kernels: u64,
         /// Copies launched and not finished, likewise.

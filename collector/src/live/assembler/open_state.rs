@@ -4,7 +4,7 @@
 use super::launches::column;
 use super::pauses::OpenRange;
 use super::{Assembler, OpenCall};
-use crate::format::tables::{Call, Kernel, Pause, Range, RangeKind, Snapshot, Transfer};
+use crate::format::tables::{Call, Kernel, OpenState, Pause, Range, RangeKind, Transfer};
 use crate::format::{Cell, MAX_COLUMNS, Malformed, Row, Segment, SegmentEncoder, parse_segments};
 
 /// How much of the open state to list.
@@ -29,7 +29,7 @@ impl Assembler {
     }
 
     /// Encodes the open state at `time_ns`. Returns the row that closes it in a file.
-    pub fn encode_open(&self, encoder: &mut SegmentEncoder, time_ns: u64, listing: Listing) -> Snapshot {
+    pub fn encode_open(&self, encoder: &mut SegmentEncoder, time_ns: u64, listing: Listing) -> OpenState {
         let Listing { limit, has_hidden } = listing;
         let since = |start_ns: u64| time_ns.wrapping_sub(start_ns) as i64;
         for OpenCall { row, .. } in self.threads.iter().flat_map(|thread| &thread.calls) {
@@ -53,7 +53,7 @@ impl Assembler {
             }
         }
         encoder.flush(&self.texts);
-        Snapshot {
+        OpenState {
             time_ns,
             unfinished_kernels: self.in_flight.of(Kernel::TABLE).count() as u64,
             unfinished_copies: self.in_flight.of(Transfer::TABLE).count() as u64,

@@ -115,7 +115,7 @@ impl Pauses {
         }
     }
 
-    /// The range as it stands now, for a snapshot.
+    /// The range as it stands now, for an open state.
     pub fn settled(&self, mut open: OpenRange) -> OpenRange {
         self.settle(&mut open, u64::MAX);
         open

@@ -1,7 +1,7 @@
 //! What roctape knew of a process when it exported it, so that it keeps its facts and its warnings.
 
 use roctape_collector::format::tables::{
-    Anchor, Domain, Loss, LossCause, Outcome, Snapshot, Source, SourceState, key,
+    Anchor, Domain, Loss, LossCause, OpenState, Outcome, Source, SourceState, key,
 };
 use serde_json::Value;
 
@@ -37,7 +37,7 @@ pub(super) fn restore(draft: &mut Draft, saved: &Value) -> Result<()> {
         draft.push(&Loss { time_ns: 0, cause, count: count.as_u64().unwrap_or(0) })?;
     }
     if let Some((unfinished_kernels, unfinished_copies)) = pair("unfinished") {
-        draft.push(&Snapshot { time_ns: 0, unfinished_kernels, unfinished_copies })?;
+        draft.push(&OpenState { time_ns: 0, unfinished_kernels, unfinished_copies })?;
     }
     if let Some((time_ns, unix_ns)) = pair("anchor") {
         draft.push(&Anchor { time_ns, unix_ns })?;
