@@ -110,8 +110,8 @@ pub fn read_every_way(paths: &[impl AsRef<Path>], random: &mut Random) {
     let analyses = reports::KINDS.iter().filter_map(|kind| {
         let by = kind.by.get(random.below(kind.by.len().max(1))).copied().unwrap_or_default();
         match (kind.make)(&trace, &reports::Request { by, ..reports::Request::new(window) }) {
-            // It refuses a trace that says that it has a capture filter.
-            Err(roctape_analyzer::model::Error::Unmet(_)) if kind.name == "whatif" => None,
+            // They refuse a trace that says that it has a capture filter, or one rank twice.
+            Err(roctape_analyzer::model::Error::Unmet(_)) if ["whatif", "ranks"].contains(&kind.name) => None,
             report => Some(report.unwrap()),
         }
     });

@@ -204,6 +204,7 @@ pub fn handle_exits() {
                     producer.retire();
                 }
                 thread.is_busy.set(false);
+                crate::host::functions::forget_thread();
             }
             if GATE.load(Ordering::Relaxed) == control::BY_THREAD {
                 recorder::registry().switches.forget(thread.id());

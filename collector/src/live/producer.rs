@@ -264,7 +264,7 @@ impl Producer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn open_with_text(&mut self, kind: Kind, flags: u8, words: &[u64], text: &[u8]) -> bool {
         let text = &text[..text.len().min(MAX_TEXT_BYTES)];
         let body_words = words.len() + text.len().div_ceil(8);

@@ -114,3 +114,11 @@ fn an_exception_ends_the_instrumented_functions_that_it_leaves() {
         trace.rows("ranges").assert_tally("name", &expected);
     }
 }
+
+#[test]
+fn an_instrumented_library_may_wait_for_a_thread_while_it_is_loaded() {
+    let rig = machine();
+    let plugin = rig.build_with("cc", "eager_plugin.c", &["-shared", "-fPIC", "-finstrument-functions"]);
+    let trace = record(&rig, "--trace=functions", caller(&rig, &[])).arg(plugin).trace();
+    trace.rows("ranges").assert_tally("name", &[("begin", 2), ("work", 2), ("check", 2), ("end", 2)]);
+}

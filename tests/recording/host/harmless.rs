@@ -10,7 +10,7 @@ pub fn demand<'a>(rig: &'a Rig, options: &str, case: &str) -> Finished<'a> {
 #[test]
 fn a_sampled_program_keeps_its_descriptors_its_children_and_its_namespaces() {
     let rig = machine();
-    for case in ["descriptors", "forks", "alone"] {
+    for case in ["descriptors", "forks", "alone", "cloned"] {
         demand(&rig, "--sample-cpu=1000 --trace=telemetry --telemetry-interval=10ms", case);
     }
 }

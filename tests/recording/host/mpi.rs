@@ -114,7 +114,8 @@ fn a_clock_offset_that_is_planted_in_two_ranks_is_recovered() {
 #[ignore = "needs Open MPI"]
 fn a_late_rank_is_the_straggler_and_matched_messages_have_their_sizes() {
     let rig = machine();
-    let trace = job(&rig, "openmpi").arg(rig.build_with("mpicc.openmpi", "late_rank.c", &[])).trace();
+    let trace =
+        job(&rig, "openmpi").arg(rig.build_with("mpicc.openmpi", "late_rank.c", &["-fno-plt"])).trace();
     let late = trace.report("ranks --sort caused_wait --limit 1").one();
     assert_eq!([number(&late, "rank"), number(&late, "collectives")], [2, 10]);
     // Three ranks wait for most of ten sleeps. A busy machine keeps some from coming in time.

@@ -92,6 +92,19 @@ static int alone(void) {
     return fork() == 0 ? unshare(CLONE_THREAD) : (wait((int *)&is_cancelled), !!is_cancelled);
 }
 
+static int leave_shared_files(void *unused) {
+    return usleep(20000), unshare(CLONE_FILES) || unused;
+}
+
+// Such a child runs no fork handler.
+static int cloned(void) {
+    static char stack[1 << 18];
+    int status;
+    spin(5000000);
+    return clone(leave_shared_files, stack + sizeof stack, SIGCHLD, NULL) < 0 ||
+           wait(&status) < 0 || status;
+}
+
 static void *task(void *unused) {
     usleep(100000), spin(1), usleep(100000);
     spin(8000000);
@@ -125,6 +138,7 @@ int main(int count, char **arguments) {
     CASE(cancel);
     CASE(spawn);
     CASE(alone);
+    CASE(cloned);
     CASE(pool);
     CASE(brief);
     return 2;

@@ -3,11 +3,13 @@
 //! A function can end without its call: by `longjmp`, or in clang's code by an exception.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 
 use roctape_collector::format::tables::Domain;
 
 use super::imports::{Call, Wrapper};
 use super::{as_hook, frames, names};
+use crate::thread;
 
 struct Open {
     function: u64,
@@ -16,8 +18,13 @@ struct Open {
 }
 
 thread_local! {
-    /// Innermost last. It is gone in the thread's last destructors.
-    static OPEN: RefCell<Vec<Open>> = const { RefCell::new(Vec::new()) };
+    /// Innermost last. To register a destructor would take the loader's lock, and exit handlers come after it.
+    static OPEN: ManuallyDrop<RefCell<Vec<Open>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+}
+
+pub fn forget_thread() {
+    let _hooks = thread::current().turn_hooks_off();
+    OPEN.with(|open| open.take());
 }
 
 /// Ours in place of the C library's, which do nothing.
@@ -40,7 +47,7 @@ extern "C" fn enter(function: u64) {
 
 extern "C" fn enter_at(function: u64, stack_pointer: u64) {
     as_hook(|| {
-        OPEN.try_with(|open| {
+        OPEN.with(|open| {
             open.borrow_mut().push(Open { function, stack_pointer });
             frames::enter(Domain::Functions, names::of(function).as_bytes());
         })
@@ -55,7 +62,7 @@ extern "C" fn leave(function: u64) {
 #[inline]
 fn leave_from(position: impl FnOnce(&[Open]) -> Option<usize>) {
     as_hook(|| {
-        OPEN.try_with(|open| {
+        OPEN.with(|open| {
             let mut open = open.borrow_mut();
             let from = position(&open).unwrap_or(open.len());
             open.drain(from..).for_each(|_| frames::leave(Domain::Functions));

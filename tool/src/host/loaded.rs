@@ -4,7 +4,7 @@ use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
 use std::time::Duration;
 
@@ -16,6 +16,8 @@ use crate::fault::guarded;
 /// A child that is forked during a walk would find the loader's list locked for good.
 static WALKS: RwLock<()> = RwLock::new(());
 
+/// New walks wait for these, or a stream of them would keep a fork waiting.
+static FORKS_WAITING: AtomicU32 = AtomicU32::new(0);
 /// This process was forked during a walk of ours.
 static IS_STUCK: AtomicBool = AtomicBool::new(false);
 /// Since its last fork. Until then a walk of the program's may have left the list locked.
@@ -28,6 +30,7 @@ pub struct NoWalks(Option<RwLockWriteGuard<'static, ()>>);
 pub fn hold_walks() -> NoWalks {
     const MAX_WAIT: Duration = Duration::from_millis(100);
     let wait = if IS_STUCK.load(Ordering::Relaxed) { Duration::ZERO } else { MAX_WAIT };
+    FORKS_WAITING.fetch_add(1, Ordering::Relaxed);
     NoWalks(within(wait, || WALKS.try_write()))
 }
 
@@ -35,6 +38,13 @@ impl NoWalks {
     pub fn end_in_child(self) {
         IS_STUCK.store(self.0.is_none(), Ordering::Relaxed);
         HAS_WALKED.store(false, Ordering::Relaxed);
+        FORKS_WAITING.store(1, Ordering::Relaxed);
+    }
+}
+
+impl Drop for NoWalks {
+    fn drop(&mut self) {
+        FORKS_WAITING.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
@@ -53,6 +63,9 @@ pub struct Loaded {
 pub fn while_loaded<T>(work: impl FnOnce(&Loaded) -> T) -> Option<T> {
     if IS_STUCK.load(Ordering::Relaxed) {
         return None;
+    }
+    while FORKS_WAITING.load(Ordering::Relaxed) > 0 {
+        std::thread::sleep(Duration::from_micros(50));
     }
     let _walk = WALKS.read().unwrap_or_else(PoisonError::into_inner);
     let (mut work, mut result) = (Some(work), None);

@@ -10,7 +10,7 @@ mod python;
 pub mod telemetry;
 
 #[cfg(target_arch = "x86_64")]
-mod functions;
+pub mod functions;
 #[cfg(target_arch = "x86_64")]
 mod imports;
 #[cfg(target_arch = "x86_64")]
@@ -27,7 +27,7 @@ mod wrapped;
 #[cfg(not(target_arch = "x86_64"))]
 mod other_cpus;
 #[cfg(not(target_arch = "x86_64"))]
-pub use self::other_cpus::{imports, stacks};
+pub use self::other_cpus::{functions, imports, stacks};
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
@@ -46,7 +46,6 @@ static IS_ACTIVE: AtomicBool = AtomicBool::new(false);
 /// See [`process::is_first`].
 static IS_FIRST: AtomicBool = AtomicBool::new(false);
 
-/// A child of `vfork` has another id, and must not begin its parent's session.
 static PID: AtomicU32 = AtomicU32::new(0);
 static BEGAN_NS: AtomicU64 = AtomicU64::new(0);
 
@@ -108,6 +107,11 @@ fn begin_threads() {
     }
 }
 
+/// A child of `vfork` or `clone` ran no fork handler, so the session and the threads that it knows are its parent's.
+fn is_bare_child() -> bool {
+    PID.load(Ordering::Relaxed) != std::process::id()
+}
+
 fn polls(options: &Options) -> bool {
     options.domains().any(|domain| domain == Domain::CpuSamples || domain.is_telemetry())
 }
@@ -127,7 +131,7 @@ pub fn before_finish() {
         return;
     }
     // However short it was, this is the program that the user asked about.
-    if polls(startup::options()) {
+    if polls(startup::options()) && !polling::has_lost_threads() {
         if IS_FIRST.load(Ordering::Relaxed) {
             recorder::session()
         } else {
@@ -142,8 +146,7 @@ pub fn before_finish() {
 #[inline]
 fn as_hook<T>(work: impl FnOnce() -> T) -> Option<T> {
     let thread = thread::current();
-    let is_of_vfork = || !thread.has_produced() && PID.load(Ordering::Relaxed) != std::process::id();
-    if !thread.has_hooks_on() || control::is_over() || is_of_vfork() {
+    if !thread.has_hooks_on() || control::is_over() || !thread.has_produced() && is_bare_child() {
         return None;
     }
     let _hooks = thread.turn_hooks_off();

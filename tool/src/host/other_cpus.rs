@@ -10,6 +10,10 @@ fn refuse(domains: &[Domain]) {
     }
 }
 
+pub mod functions {
+    pub fn forget_thread() {}
+}
+
 pub mod imports {
     use super::Domain::*;
 

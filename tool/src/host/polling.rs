@@ -28,6 +28,7 @@ struct Pollers {
     running: Vec<Poller>,
     /// A thread ends when this changes.
     generation: u32,
+    has_lost_threads: bool,
 }
 
 static POLLERS: PerProcess<Pollers> = PerProcess::new();
@@ -84,6 +85,9 @@ pub fn without_threads<T>(call: impl FnOnce() -> T) -> T {
     const MAX_WAIT: Duration = Duration::from_secs(1);
     // The folder has a link for each thread, and two more.
     let threads = || std::fs::metadata(TASKS).map_or(0, |tasks| tasks.nlink().saturating_sub(2));
+    if super::is_bare_child() {
+        return call();
+    }
     let mut pollers = POLLERS.lock();
     let is_alone = recorder::running_session().is_none() && threads() <= 1 + pollers.running.len() as u64;
     let stopped = if is_alone { std::mem::take(&mut pollers.running) } else { Vec::new() };
@@ -96,9 +100,15 @@ pub fn without_threads<T>(call: impl FnOnce() -> T) -> T {
     }
     let result = call();
     let _slow = roctape_collector::live::SlowPath::enter();
-    // With a new namespace of process ids no thread can start. Such a process only waits for its child.
-    stopped.into_iter().for_each(|poller| _ = poller.start());
+    if stopped.into_iter().try_for_each(Poller::start).is_err() {
+        POLLERS.lock().has_lost_threads = true;
+    }
     result
+}
+
+/// With a new namespace of process ids no thread can start. Such a process only waits for its child.
+pub fn has_lost_threads() -> bool {
+    POLLERS.lock().has_lost_threads
 }
 
 type Write = Box<dyn FnOnce(&mut Producer) + Send>;

@@ -96,6 +96,10 @@ impl Wrapper for Wrapped {
         });
         call.run();
     }
+
+    fn may_be_compared(&self) -> bool {
+        true
+    }
 }
 
 #[cfg(test)]

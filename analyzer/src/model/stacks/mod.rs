@@ -79,8 +79,10 @@ impl Trace {
         functions.extend(
             Frame::all_of(stack.unwrap_or_default()).rev().map(|frame| symbolizer.look_up(process, frame)),
         );
-        let recorder = symbolizer.placeholder(RECORDER);
-        functions.dedup_by(|inner, outer| *inner == recorder && *outer == recorder);
+        // A run of frames without names says no more than one.
+        functions.dedup_by(|inner, outer| {
+            inner == outer && symbolizer.functions[inner.0 as usize].name.starts_with('[')
+        });
         if functions.is_empty() {
             functions.push(symbolizer.placeholder("[no stack]"));
         }

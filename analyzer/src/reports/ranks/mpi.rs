@@ -6,7 +6,7 @@ use roctape_collector::format::{Row, Span};
 use super::collectives::{Collectives, Part};
 use super::gather::SORT_BUDGET_BYTES;
 use super::{Member, Rank, Ranks, Waits};
-use crate::model::{Result, Sorter, Trace, Window};
+use crate::model::{Error, Result, Sorter, Trace, Window};
 
 /// No rank leaves these before every rank has entered.
 fn waits_for_all(row: &Communication) -> bool {
@@ -24,6 +24,12 @@ pub(super) fn gather<'t>(
     let (mut ranks, mut parts) = (Vec::new(), Sorter::new(SORT_BUDGET_BYTES));
     for process in trace.processes().iter().filter(|process| process.row_count(Communication::TABLE) > 0) {
         let Some(number) = process.rank() else { continue };
+        if ranks.iter().any(|rank: &Rank| rank.number == Some(number)) {
+            let why = format!(
+                "two processes have rank {number}, so these are several MPI jobs: name the files of one"
+            );
+            return Err(Error::Unmet(why));
+        }
         let known = by_kernels.ranks.iter().find(|rank| rank.number == Some(number));
         let mut rank = Rank {
             name: format!("rank {number}"),
@@ -49,7 +55,7 @@ pub(super) fn gather<'t>(
                 let (rank, process) = (ranks.len(), process.index);
                 parts.push(Part { number, rank, start_ns, duration_ns, process, name: row.operation })?;
             }
-            Ok::<_, crate::model::Error>(())
+            Ok::<_, Error>(())
         })?;
         rank.span_ns = span.map_or(0, |span| span.end - span.start).max(known.map_or(0, |rank| rank.span_ns));
         ranks.extend((rank.all_collectives > 0).then_some(rank));

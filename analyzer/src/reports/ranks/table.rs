@@ -132,9 +132,10 @@ fn warnings(all: &Ranks) -> Vec<String> {
     }
     if all.doubtful > 0 {
         warnings.push(format!(
-            "in {} of {} the ranks' kernels differ in name or do not overlap: the match or the clocks may be wrong",
+            "in {} of {} the ranks' {} differ in name or do not overlap: the match or the clocks may be wrong",
             count(all.doubtful),
-            counted(all.collectives, "collective", "collectives")
+            counted(all.collectives, "collective", "collectives"),
+            if all.is_of_mpi { "calls" } else { "kernels" }
         ));
     }
     warnings

@@ -257,7 +257,8 @@ impl Assembler {
                 self.pop_under_frames(ring, now_ns, recording);
             }
             Kind::Pop => {
-                if let Some(row) = thread.ranges.pop().and_then(|open| pauses.close(open, now_ns, recording))
+                if let Some(open) = thread.ranges.pop()
+                    && let Some(row) = pauses.close(open, now_ns, recording)
                 {
                     encoder.push(&row, texts);
                     self.has_visible_change = true;

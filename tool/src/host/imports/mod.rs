@@ -53,7 +53,10 @@ pub fn redirect_new() {
         let new = loaded.images().into_iter().rev().take((loaded.changes.0 - before.0) as usize);
         let failures = new.filter(|&image| !is_foundation(image)).filter_map(|image| {
             let error = redirector.redirect(image, options).err()?;
-            Some(format!("calls from {} are missed: {error}", super::loaded::file_of(image.name).display()))
+            Some(format!(
+                "some calls from {} are missed: {error}",
+                super::loaded::file_of(image.name).display()
+            ))
         });
         failures.last()
     });
@@ -82,13 +85,24 @@ impl Redirector {
             if let Some(replacement) = replacement(symbol, options) {
                 import.point_to(replacement as u64)?;
             } else if let Some(wrapper) = self.wrapper(&import, symbol, options) {
-                if import.is_call { self.wrap(&import, wrapper)? } else { doubtful.push((import, wrapper)) }
+                if import.is_call || !wrapper.may_be_compared() {
+                    self.wrap(&import, wrapper)?
+                } else {
+                    doubtful.push((import, wrapper))
+                }
             }
         }
         let mut called: BTreeSet<_> = doubtful.iter().map(|(import, _)| import.entry).collect();
         table::keep_only_called(image, &mut called);
-        doubtful.retain(|(import, _)| called.contains(&import.entry));
-        doubtful.into_iter().try_for_each(|(import, wrapper)| self.wrap(&import, wrapper))
+        let (safe, unsafe_to_wrap): (Vec<_>, _) =
+            doubtful.into_iter().partition(|(import, _)| called.contains(&import.entry));
+        safe.into_iter().try_for_each(|(import, wrapper)| self.wrap(&import, wrapper))?;
+        unsafe_to_wrap.first().map_or(Ok(()), |(import, _)| {
+            let symbol = import.symbol.to_string_lossy();
+            Err(std::io::Error::other(format!(
+                "its code takes the address of {symbol}, which must not change"
+            )))
+        })
     }
 
     fn wrapper(&mut self, import: &Import, symbol: &str, options: &Options) -> Option<&'static dyn Wrapper> {

@@ -20,6 +20,11 @@ const STACK_WORDS: usize = 64;
 pub trait Wrapper: Sync {
     /// It must run the call, once.
     fn around(&'static self, call: &mut Call);
+
+    /// Whether a program may compare pointers to the function.
+    fn may_be_compared(&self) -> bool {
+        false
+    }
 }
 
 #[repr(C)]

@@ -47,6 +47,10 @@ pub fn begin_sampling() {
     if !options.traces(Domain::CpuSamples) {
         return;
     }
+    if std::fs::read_link("/proc/self").is_ok_and(|own| own.as_os_str() != &*std::process::id().to_string()) {
+        let why = "/proc is that of another namespace of process ids: mount this one's";
+        return set_source(Domain::CpuSamples, Err(why.into()));
+    }
     let hz = options.sample_cpu_hz.unwrap_or(DEFAULT_HZ);
     let mut sampler = Sampler { began_ns: now_ns(), ..Sampler::default() };
     sampler.shared.period_ns = 1_000_000_000 / u64::from(hz);
