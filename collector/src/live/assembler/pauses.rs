@@ -62,7 +62,7 @@ impl Pauses {
     }
 
     /// The range's row, unless it lay wholly inside a pause. If recording is off, it is cut.
-    #[inline]
+    #[inline(always)]
     pub fn close(&self, mut open: OpenRange, mut end_ns: u64, recording: bool) -> Option<Range> {
         if open.hidden || !recording {
             self.settle(&mut open, end_ns);
