@@ -1,5 +1,5 @@
 // A loop whose GPU waits for the host. Each of 10 steps waits 40 ms in `load_batch`, and launches
-// two kernels from `forward` and one from `backward`. Before its first HIP call it waits 50 ms in
+// two kernels from `forward` and one from `backward`. Before its first HIP call it waits 0.6 s in
 // `parse_options`.
 #include "../../../samples/sample.h"
 
@@ -14,7 +14,7 @@ static volatile int calls;
 #ifdef __cplusplus
 extern "C" {
 #endif
-FUNCTION(parse_options, usleep(50000))
+FUNCTION(parse_options, usleep(600000))
 FUNCTION(load_batch, usleep(40000))
 FUNCTION(forward, (launch_scale(data, 0), launch_scale(data, 0)))
 FUNCTION(backward, launch_reduce(data, 0))
