@@ -57,7 +57,8 @@ fn a_reader_written_from_the_specification_finds_the_same_rows() {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let theirs: Vec<Value> =
             serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap).collect();
-        let own = own_rows(&path);
+        // Through text too, since the parser may be off in a real number's last digit.
+        let own: Vec<Value> = serde_json::from_str(&json!(own_rows(&path)).to_string()).unwrap();
         assert!(own.len() > 100);
         assert_eq!(theirs.len(), own.len(), "{}", path.display());
         theirs.iter().zip(&own).for_each(|(theirs, own)| assert_eq!(theirs, own));
