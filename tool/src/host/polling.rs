@@ -11,7 +11,7 @@ use super::PerProcess;
 use crate::fault::guarded;
 use crate::{control, recorder, thread};
 
-const TASKS: &str = "/proc/self/task";
+pub const TASKS: &str = "/proc/self/task";
 
 #[derive(Clone, Copy)]
 pub struct Poller {
@@ -80,11 +80,15 @@ fn leave_shared_descriptors() {
     }
 }
 
+/// The folder has a link for each thread, and two more.
+pub fn thread_count() -> Option<u64> {
+    std::fs::metadata(TASKS).ok()?.nlink().checked_sub(2)
+}
+
 /// For a call that the kernel refuses in a process with several threads. A session's cannot be stopped.
 pub fn without_threads<T>(call: impl FnOnce() -> T) -> T {
     const MAX_WAIT: Duration = Duration::from_secs(1);
-    // The folder has a link for each thread, and two more.
-    let threads = || std::fs::metadata(TASKS).map_or(0, |tasks| tasks.nlink().saturating_sub(2));
+    let threads = || thread_count().unwrap_or(0);
     if super::is_bare_child() {
         return call();
     }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
-use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
 use roctape_collector::format::tables::{CpuSample, Domain, SourceState, ThreadState, key};
@@ -11,7 +10,7 @@ use roctape_collector::options::SampleMethod;
 
 use super::thread::{Probe, Shared, Thread};
 use super::{perf, timer};
-use crate::host::polling::Poller;
+use crate::host::polling::{Poller, TASKS, thread_count};
 use crate::host::{PerProcess, loaded, set_source};
 use crate::{control, process, recorder, startup};
 
@@ -19,7 +18,6 @@ use crate::{control, process, recorder, startup};
 const DEFAULT_HZ: u32 = 100;
 /// At higher rates each look counts for several periods.
 const MIN_LOOK_NS: u64 = 1_000_000;
-const TASKS: &str = "/proc/self/task";
 
 #[derive(Default)]
 struct Sampler {
@@ -149,8 +147,8 @@ impl Sampler {
     }
 
     fn find_threads(&mut self) {
-        // The folder has a link for each thread, and two more. One that ends is dropped, and the counts differ again.
-        if std::fs::metadata(TASKS).is_ok_and(|tasks| tasks.nlink() == self.threads.len() as u64 + 2) {
+        // A thread that ends is dropped, and the counts differ again.
+        if thread_count() == Some(self.threads.len() as u64) {
             return;
         }
         let entries = std::fs::read_dir(TASKS).into_iter().flatten().flatten();
