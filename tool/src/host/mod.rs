@@ -99,7 +99,11 @@ fn begin_threads() {
     if polls(startup::options()) {
         // The other threads cannot, since a session needs the program's descriptors.
         let poll = || match recorder::session_once_settled(BEGAN_NS.load(Ordering::Relaxed)) {
-            Some(_) => ControlFlow::Break(()),
+            Some(_) => {
+                // The sampler must see this thread once more, or its last work would pass for the program's.
+                std::thread::sleep(Duration::from_secs(1));
+                ControlFlow::Break(())
+            }
             None => ControlFlow::Continue(()),
         };
         let period = Duration::from_millis(10);

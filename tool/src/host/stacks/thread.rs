@@ -130,6 +130,13 @@ impl Thread {
             (self.running, self.blocked) = (None, None);
             return true;
         }
+        if let Some(before_ns) = before_ns.filter(|_| self.running.is_none()) {
+            // It woke while it had no probe, and the sampler came late.
+            let samples = cpu_time_ns.saturating_sub(before_ns) / shared.period_ns;
+            shared.covered_ns += samples * shared.period_ns;
+            let state = Some(ThreadState::Running);
+            self.emit(shared, CpuSample { time_ns: now_ns, samples, state, ..CpuSample::default() }, None);
+        }
         let has_run = before_ns != Some(cpu_time_ns);
         if has_run || self.blocked.is_none() {
             self.find_where_blocked(shared, cpu_time_ns);
